@@ -1,0 +1,1 @@
+"""One module for each assignment. Later modules import earlier ones as `solution.<name>`."""
