@@ -25,10 +25,12 @@ class Sandbox:
         self.importable = frozenset(self._packages.modules)
         """The top-level third-party modules that the allowed packages need."""
         self._kernel = None
-        if sys.platform == "linux" and not portable:
-            from layerlab.sandbox.linux import Kernel
+        if sys.platform == "linux":
+            from layerlab.sandbox import libc, linux
 
-            self._kernel = Kernel(self._readable, limits)
+            libc.share_one_heap()
+            if not portable:
+                self._kernel = linux.Kernel(self._readable, limits)
 
     def confine(self, scratch: str, cpu_seconds: float) -> list[str]:
         """Confine this process for good, and return the protections that the kernel enforces.

@@ -3,16 +3,19 @@
 import ctypes
 import os
 import sys
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 _NO_NEW_PRIVILEGES = 38
+_MALLOC_ARENA_MAX = -8
 
 
 @cache
 def function(name: str, *argument_types: Any) -> Any:
     found = ctypes.CDLL(None)[name]
-    found.argtypes = argument_types or None
+    if argument_types:
+        found.argtypes = argument_types
     return found
 
 
@@ -23,6 +26,12 @@ def prctl(option: int, first: int, second: int = 0) -> int:
 def forbid_new_privileges() -> bool:
     """Required before an unprivileged process may use Landlock or seccomp."""
     return prctl(_NO_NEW_PRIVILEGES, 1) == 0
+
+
+def share_one_heap() -> None:
+    """glibc would otherwise reserve 64 MB of the memory limit for each thread."""
+    with suppress(AttributeError):
+        function("mallopt")(_MALLOC_ARENA_MAX, 1)
 
 
 def machine() -> str:

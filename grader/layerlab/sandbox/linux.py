@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import struct
-from contextlib import suppress
 
 from layerlab.limits import Limits
 from layerlab.sandbox import landlock, libc, rlimits, seccomp
@@ -15,7 +14,6 @@ _NEW_MOUNTS, _NEW_IPC, _NEW_USER, _NEW_NETWORK = 0x20000, 0x8000000, 0x10000000,
 _NO_SETUID_DEVICES_OR_PROGRAMS, _RECURSIVELY_PRIVATE = 0b1110, 0x44000
 _SET_PARENT_DEATH_SIGNAL, _SET_DUMPABLE = 1, 4
 _CAPABILITY_VERSION, _READ_ANY_FILE = 0x20080522, 1 << 2
-_MALLOC_ARENA_MAX = -8
 
 _SCRATCH_ENTRIES = 1024
 _SCRATCH_FULL_SIZE_FILES = 4
@@ -49,9 +47,6 @@ class Kernel:
         libc.forbid_new_privileges()
         # Keeps workers out of the server's memory, and core dumps away from crash reporters.
         libc.prctl(_SET_DUMPABLE, 0)
-        with suppress(AttributeError):
-            # glibc would reserve 64 MB of the memory limit for each thread.
-            libc.function("mallopt")(_MALLOC_ARENA_MAX, 1)
 
     def mount_scratch(self, scratch: str) -> bool:
         """Cover the folder with a small private file system, which vanishes with the worker."""

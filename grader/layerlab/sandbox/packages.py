@@ -52,7 +52,9 @@ def _add_module(found: Packages, name: str) -> None:
         return
     found.modules[name] = spec
     if spec.submodule_search_locations:
-        for folder in spec.submodule_search_locations:
+        # Some installers fill a package's folder with links to files kept elsewhere.
+        linked = [os.path.dirname(os.path.realpath(spec.origin))] if spec.origin else []
+        for folder in [*spec.submodule_search_locations, *linked]:
             found.paths.update((folder, f"{folder}.libs"))
     else:
         found.paths.update(path for path in (spec.origin, spec.cached) if path)

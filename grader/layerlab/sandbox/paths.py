@@ -15,6 +15,7 @@ _SYSTEM_FILES = (
     "/proc/cpuinfo",
     "/sys/devices/system/cpu",
 )
+_PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 _LIBRARY_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib")
 # What the standard library, NumPy and torch load late. Folders such as /usr/lib64 cannot be
 # allowed whole, because Python packages are installed beneath them.
@@ -37,15 +38,11 @@ class Readable:
 
 def find_readable(package_paths: Iterable[str]) -> Readable:
     library = os.path.realpath(os.path.dirname(os.__file__))
+    linked = os.path.dirname(os.path.realpath(os.__file__))
     extensions = [path for path in sys.path if os.path.basename(path) in ("lib-dynload", "DLLs")]
-    standard = {library, *map(os.path.realpath, extensions)}
-    hidden = _existing(
-        [
-            os.path.dirname(os.path.dirname(__file__)),
-            os.path.join(library, "site-packages"),
-            os.path.join(library, "dist-packages"),
-        ]
-    )
+    standard = {library, linked, *map(os.path.realpath, extensions)}
+    installed = [os.path.join(folder, name) for folder in standard for name in _PACKAGE_FOLDERS]
+    hidden = _existing([os.path.dirname(os.path.dirname(__file__)), *installed])
     roots = standard | _existing([*package_paths, *_SYSTEM_FILES, *_shared_libraries()])
     trees = {path for root in roots for path in _without(root, hidden)}
     closed = tuple(path for path in sys.path if os.path.realpath(path) not in standard)

@@ -27,6 +27,7 @@ _SELF, _OWN_GROUP, _ZERO_IF_LEADER = 0x7E1F0001, 0x7E1F0002, 0x7E1F0003
 
 _CLONE_THREAD, _CLONE_NAMESPACES = 0x10000, 0x7E020000
 _O_TRUNC, _O_ACCMODE = 0o1000, 0o3
+_MAP_SHARED, _MAP_ANONYMOUS = 0x1, 0x20
 _AF_UNIX = _SOCK_STREAM = 1
 # Duplicating, flags and locks; not F_SETOWN and its kin, which have the kernel send signals.
 _FCNTL_COMMANDS = (0, 1, 2, 3, 4, 5, 6, 7, 1030)
@@ -55,7 +56,12 @@ def _conditions() -> dict[str, list[Instruction]]:
         "open": _require(1, modes, _O_TRUNC | _O_ACCMODE),
         "openat": _require(2, modes, _O_TRUNC | _O_ACCMODE),
         "clone": _require(0, (_CLONE_THREAD,), _CLONE_THREAD | _CLONE_NAMESPACES),
+        # Anonymous shared memory keeps its pages when partly unmapped, past the memory limit.
+        "mmap": _require(
+            3, (0, _MAP_SHARED, _MAP_ANONYMOUS), _MAP_SHARED | _MAP_ANONYMOUS, errno.ENOMEM
+        ),
         "kill": _require(0, (_SELF, _OWN_GROUP, _ZERO_IF_LEADER)),
+        "tkill": _require(0, (_SELF,)),
         "tgkill": _require(0, (_SELF,)),
         "prlimit64": _require(0, (0, _SELF)),
         "sched_setaffinity": _require(0, (0, _SELF)),

@@ -1,0 +1,37 @@
+"""A stand-in fork server: runs each line of JSON on stdin in a confined child."""
+
+import json
+import os
+import sys
+
+from layerlab.limits import Limits
+from layerlab.sandbox import Sandbox
+
+settings = json.loads(sys.argv[1])
+exec(settings["before"])
+limits = Limits(memory_mb=settings["memory_mb"], file_mb=1)
+sandbox = Sandbox(settings["packages"], limits, portable=settings["portable"])
+for package in settings["packages"]:
+    __import__(package)
+
+
+def work(code, scratch, cpu_seconds):
+    os.setsid()
+    names = {"os": os, "sys": sys, "sandbox": sandbox, "scratch": scratch, "result": None}
+    names["protections"] = sandbox.confine(scratch, cpu_seconds)
+    try:
+        exec(code, names)
+    except Exception as error:
+        return {"error": type(error).__name__, "message": str(error)}
+    return {"result": names["result"]}
+
+
+for line in sys.stdin:
+    if os.fork() == 0:
+        try:
+            print(json.dumps(work(**json.loads(line))), flush=True)
+            os._exit(0)
+        finally:
+            os._exit(1)
+    if status := os.waitstatus_to_exitcode(os.wait()[1]):
+        print(json.dumps({"error": "died", "message": status}), flush=True)
