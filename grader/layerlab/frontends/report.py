@@ -150,7 +150,7 @@ class ClassReport:
             absent = dict.fromkeys(name for missing in gaps.values() for name in missing)
             notices.append(
                 f"{self._share(exposed)} graded without the full sandbox. "
-                f"Protections missing: {listing(absent)}."
+                f"Student code ran without {listing(absent, 'or')}."
             )
         return notices
 
