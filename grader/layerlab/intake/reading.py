@@ -63,11 +63,7 @@ class _Reader:
     def select(self, files: list[File]) -> Selection:
         archives = self._take(files)
         selection = Selection(self._candidates, self._modules)
-        # A workspace often holds the zip of an earlier hand-in, or of a data set.
-        if archives and self._is_complete(selection):
-            names = listing(archive.path for archive in archives[:3])
-            self._notes.append(f"The code lay beside {names}, which was not opened.")
-        elif archives:
+        if self._are_needed(archives, selection):
             self._unpack(archives, alone=len(files) == 1)
             selection = Selection(self._candidates, self._modules)
         return selection if selection.chosen else self._last_resort()
@@ -92,11 +88,18 @@ class _Reader:
             raise Refused(f"The submission holds more than {MAX_CODE_FILES} files of code.")
         self._candidates += [Candidate(file) for file in sorted(files, key=lambda f: f.path)]
 
-    def _is_complete(self, selection: Selection) -> bool:
+    def _are_needed(self, archives: list[File], selection: Selection) -> bool:
+        """Beside the work itself, an archive is mostly an earlier hand-in or a data set."""
+        if not archives:
+            return False
         chosen = selection.chosen
-        return all(name in chosen for name in self._modules) and bool(
-            chosen[self._own].work(self._tasks)
-        )
+        if chosen.keys() >= self._modules.keys() and chosen[self._own].work(self._tasks):
+            defined = set().union(*(found.defines(self._tasks) for found in chosen.values()))
+            if defined == set(self._tasks):
+                names = listing(archive.path for archive in archives[:3])
+                self._notes.append(f"Not opened, since your code was found outside: {names}.")
+                return False
+        return True
 
     def _unpack(self, archives: list[File], alone: bool) -> None:
         from layerlab.intake.archives import Unpacker
@@ -116,7 +119,7 @@ class _Reader:
                 if len(self.faults) > _MOST_REMARKS:
                     return
                 continue
-            if inner and not self._is_complete(Selection(self._candidates, self._modules)):
+            if inner and self._are_needed(inner, Selection(self._candidates, self._modules)):
                 pending += [(file, depth + 1) for file in inner]
 
     def _last_resort(self) -> Selection:

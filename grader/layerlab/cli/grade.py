@@ -1,0 +1,134 @@
+"""`layerlab grade`: a class's download in, results and a report out."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from layerlab.errors import LayerlabError
+from layerlab.text import one_line, points, printable
+
+if TYPE_CHECKING:
+    from layerlab.classroom import ClassRun
+    from layerlab.pack import Pack
+
+_MOVES_SHOWN = 10
+_SOURCES = {"folder": "", "nbgrader": " from nbgrader"}
+
+
+def grade(
+    assignment: Annotated[str, typer.Argument(help="The assignment, such as mlp.")],
+    submissions: Annotated[
+        Path,
+        typer.Argument(help="A platform's download, or a folder with one entry for each student."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where results and the report go.")],
+    pack: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A hidden pack, instead of the public one.")
+    ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Skip training and speed tasks.")] = False,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Submissions at a time. Default: one a core.")
+    ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="CPU seconds for one ordinary task.")
+    ] = None,
+    memory: Annotated[
+        int | None, typer.Option(metavar="MB", help="Memory for one submission. Default: 1024.")
+    ] = None,
+    require_sandbox: Annotated[
+        bool, typer.Option("--require-sandbox", help="Refuse to grade without every protection.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Grade on the Dask cluster at ADDRESS.")
+    ] = None,
+    adjustments: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Late penalties, extensions and manual adjustments."),
+    ] = None,
+) -> None:
+    """Grade a class. Run it again to resume, or to grade only what has changed."""
+    from tqdm import tqdm
+
+    from layerlab.classroom import grade_class
+
+    chosen = _choose_pack(assignment, pack)
+    bars: list[tqdm[None]] = []
+
+    def show_progress(done: int, total: int) -> None:
+        if not bars:
+            bars.append(tqdm(total=total, desc=assignment, unit=" students", disable=None))
+        bars[0].update(done - bars[0].n)
+
+    try:
+        run = grade_class(
+            chosen,
+            submissions,
+            out,
+            quick=quick,
+            jobs=jobs,
+            timeout=timeout,
+            memory_mb=memory,
+            require_sandbox=require_sandbox,
+            scheduler=scheduler,
+            adjustments=adjustments,
+            progress=show_progress,
+        )
+    except KeyboardInterrupt:
+        typer.echo("\nStopped. Run the same command to resume.", err=True)
+        raise typer.Exit(130) from None
+    finally:
+        for bar in bars:
+            bar.close()
+    for line in _closing_lines(run, assignment, out):
+        typer.echo(printable(line))
+
+
+def _choose_pack(assignment: str, path: Path | None) -> "Pack":
+    from layerlab.catalog import public_pack
+    from layerlab.pack import read_pack
+
+    if path is None:
+        return public_pack(assignment)
+    pack = read_pack(path)
+    if pack.assignment != assignment:
+        raise LayerlabError(f"{path} is a pack for {pack.assignment}, not for {assignment}.")
+    return pack
+
+
+def _closing_lines(run: "ClassRun", assignment: str, out: Path) -> Iterator[str]:
+    from layerlab.gradebook.book import some
+
+    summary = run.summary
+    source = _SOURCES.get(run.platform, f" from {run.platform.title()}")
+    unchanged = f", {run.reused} unchanged" if run.reused else ""
+    yield (
+        f"{assignment}: {_students(run.graded + run.reused)}{source}, {run.graded} graded"
+        f"{unchanged}. Mean {points(summary.mean)} / {points(summary.max_score)}."
+    )
+    if run.moved:
+        yield f"The grade of {_students(len(run.moved))} moved ({out / 'moved.csv'}):"
+        for move in run.moved[:_MOVES_SHOWN]:
+            before = f"{points(move.before)} / {points(move.max_before)}"
+            after = f"{points(move.after)} / {points(move.max_after)}"
+            yield f"  {one_line(move.student)}: {before} -> {after}"
+        if len(run.moved) > _MOVES_SHOWN:
+            yield f"  and {len(run.moved) - _MOVES_SHOWN} more"
+    elif run.moved is not None:
+        yield "No grade moved."
+    if run.absent:
+        yield (
+            f"Kept the earlier results of {_students(len(run.absent))} not in this download: "
+            f"{some(run.absent)}."
+        )
+    yield from (f"Warning: {warning}" for warning in summary.warnings)
+    yield from (f"Note: {notice}" for notice in summary.notices)
+    if summary.need_a_person:
+        yield f"Needs a person: {_students(summary.need_a_person)}, listed in the report."
+    yield f"Grades: {summary.grades}"
+    yield f"Report: {summary.report}"
+
+
+def _students(count: int) -> str:
+    return f"{count} student{'s' * (count != 1)}"
