@@ -1,0 +1,337 @@
+"""Reverse-mode automatic differentiation: tensors that remember how they were computed.
+
+An operation is written on plain arrays. It returns its output and a *pullback*: a function from
+the gradient of the output to a tuple with the gradient of each operand. `@operation` records
+both in a `Tensor`, and `Tensor.backward` runs the pullbacks.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from interface import Array, Shape
+
+Pullback = Callable[[Array], tuple[Array, ...]]
+Rule = Callable[..., tuple[Array, Pullback]]
+
+
+class Tensor:
+    """An array, and the operation that produced it.
+
+    A *leaf* has no parents. The result of an operation has its operands as `parents`, and a
+    `pullback` that returns one gradient for each of them, in the same order.
+    """
+
+    # Makes NumPy leave `array + tensor` and `array @ tensor` to the methods below.
+    __array_ufunc__ = None
+
+    def __init__(
+        self,
+        data: Any,
+        requires_grad: bool = False,
+        parents: Sequence["Tensor"] = (),
+        pullback: Pullback | None = None,
+    ) -> None:
+        data = np.asarray(data)
+        if data.dtype.kind not in "biuf":
+            raise ValueError(f"A tensor holds real numbers, not values of type {data.dtype}.")
+        self.data: Array = data if data.dtype.kind == "f" else data.astype(np.float64)
+        self.requires_grad = requires_grad or any(parent.requires_grad for parent in parents)
+        self.parents = tuple(parents)
+        self.pullback = pullback
+        self.grad: Array | None = None
+
+    def backward(self, grad: Array | None = None) -> None:
+        """Add its gradient to `.grad` of every leaf behind this tensor that requires one.
+
+        `grad` is the gradient with respect to this tensor and has its shape. It defaults to 1
+        for a tensor of one element. A leaf's `.grad` has the shape and dtype of its `.data`.
+        """
+        grad = self._starting_gradient(grad)
+        ### BEGIN SOLUTION
+        arriving = {self: grad}
+        for tensor in self._consumers_first():
+            total = arriving.pop(tensor)
+            if tensor.pullback is None:
+                earlier = 0 if tensor.grad is None else tensor.grad
+                tensor.grad = np.asarray(earlier + total, dtype=tensor.data.dtype)
+                continue
+            for parent, share in zip(tensor.parents, tensor.pullback(total), strict=True):
+                # Not +=, since a pullback may hand one array to several parents.
+                arriving[parent] = arriving.get(parent, 0) + share
+        ### END SOLUTION
+
+    ### BEGIN SOLUTION
+    def _consumers_first(self) -> list["Tensor"]:
+        """The tensors that need a gradient, each after all those that were computed from it."""
+        finished = []
+        seen = {self}
+        path = [(self, iter(self.parents))]
+        while path:
+            tensor, parents = path[-1]
+            parent = next(parents, None)
+            if parent is None:
+                finished.append(tensor)
+                path.pop()
+            elif parent.requires_grad and parent not in seen:
+                seen.add(parent)
+                path.append((parent, iter(parent.parents)))
+        return finished[::-1]
+
+    ### END SOLUTION
+
+    def _starting_gradient(self, grad: Array | None) -> Array:
+        if not self.requires_grad:
+            raise ValueError("This tensor depends on no leaf with requires_grad=True.")
+        if grad is None:
+            if self.data.size != 1:
+                raise ValueError(f"backward needs a gradient for a tensor of shape {self.shape}.")
+            return np.ones_like(self.data)
+        if np.shape(grad) != self.shape:
+            raise ValueError(f"The gradient has shape {np.shape(grad)}, the tensor {self.shape}.")
+        return np.asarray(grad, dtype=self.data.dtype)
+
+    def zero_grad(self) -> None:
+        """Forget the gradient that earlier backward passes have added up."""
+        self.grad = None
+
+    @property
+    def shape(self) -> Shape:
+        return self.data.shape
+
+    def __add__(self, other: Any) -> "Tensor":
+        return add(self, other)
+
+    def __radd__(self, other: Any) -> "Tensor":
+        return add(other, self)
+
+    def __matmul__(self, other: Any) -> "Tensor":
+        return matmul(self, other)
+
+    def __rmatmul__(self, other: Any) -> "Tensor":
+        return matmul(other, self)
+
+    def __repr__(self) -> str:
+        return f"Tensor({self.data!r}, requires_grad={self.requires_grad})"
+
+
+def operation(operands: int) -> Callable[[Rule], Callable[..., "Tensor"]]:
+    """Turn a rule on arrays into a function on tensors. The rule stays at `.__wrapped__`.
+
+    The first `operands` arguments get gradients; an array or a number among them is a constant.
+    The other arguments reach the rule as they are.
+    """
+
+    def decorate(rule: Rule) -> Callable[..., "Tensor"]:
+        @functools.wraps(rule)
+        def record(*args: Any, **options: Any) -> "Tensor":
+            inputs, rest = args[:operands], args[operands:]
+            if len(inputs) < operands or any(
+                isinstance(value, Tensor) for value in (*rest, *options.values())
+            ):
+                raise ValueError(
+                    f"{rule.__name__} takes {operands} tensor(s), first and by position. "
+                    "Its other arguments are plain arrays or numbers."
+                )
+            # A plain number takes the precision of the tensors, so float32 + 1.0 stays float32.
+            arrays = [value.data for value in inputs if isinstance(value, Tensor)]
+            numbers = [
+                np.asarray(value, np.result_type(*arrays, 1.0)) if np.isscalar(value) else value
+                for value in inputs
+            ]
+            parents = [value if isinstance(value, Tensor) else Tensor(value) for value in numbers]
+            output, pullback = rule(*(parent.data for parent in parents), *rest, **options)
+            return Tensor(output, parents=parents, pullback=pullback)
+
+        return record
+
+    return decorate
+
+
+### BEGIN SOLUTION
+def _sum_to_shape(grad: Array, shape: Shape) -> Array:
+    """Undo broadcasting: add up the gradients of all the copies of each element."""
+    added_axes = tuple(range(grad.ndim - len(shape)))
+    stretched_axes = tuple(axis for axis, size in enumerate(shape) if size == 1)
+    return grad.sum(axis=added_axes).sum(axis=stretched_axes, keepdims=True)
+
+
+### END SOLUTION
+
+
+@operation(operands=2)
+def add(a: Array, b: Array) -> tuple[Array, Pullback]:
+    """a + b, for any two shapes that broadcast. Each gradient has its operand's shape."""
+    ### BEGIN SOLUTION
+    return a + b, lambda grad: (_sum_to_shape(grad, a.shape), _sum_to_shape(grad, b.shape))
+    ### END SOLUTION
+
+
+@operation(operands=2)
+def matmul(a: Array, b: Array) -> tuple[Array, Pullback]:
+    """a @ b: (..., n, k) times (..., k, m) gives (..., n, m). Either may be a vector (k,)."""
+    if a.ndim == 0 or b.ndim == 0 or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise ValueError(f"matmul cannot multiply shapes {a.shape} and {b.shape}.")
+    ### BEGIN SOLUTION
+    left = a[np.newaxis, :] if a.ndim == 1 else a
+    right = b[:, np.newaxis] if b.ndim == 1 else b
+
+    def pullback(grad: Array) -> tuple[Array, Array]:
+        if b.ndim == 1:
+            grad = np.expand_dims(grad, -1)
+        if a.ndim == 1:
+            grad = np.expand_dims(grad, -2)
+        grad_left = _sum_to_shape(grad @ right.swapaxes(-1, -2), left.shape)
+        grad_right = _sum_to_shape(left.swapaxes(-1, -2) @ grad, right.shape)
+        return grad_left.reshape(a.shape), grad_right.reshape(b.shape)
+
+    return a @ b, pullback
+    ### END SOLUTION
+
+
+@operation(operands=1)
+def relu(x: Array) -> tuple[Array, Pullback]:
+    """max(x, 0) for each element, of any shape."""
+    ### BEGIN SOLUTION
+    return np.maximum(x, 0), lambda grad: (grad * (x > 0),)
+    ### END SOLUTION
+
+
+@operation(operands=1)
+def sigmoid(x: Array) -> tuple[Array, Pullback]:
+    """1 / (1 + exp(−x)) for each element, of any shape. Inputs may be as large as ±1e3."""
+    ### BEGIN SOLUTION
+    small = np.exp(-np.abs(x))
+    y = np.where(x >= 0, 1, small) / (1 + small)
+    return y, lambda grad: (grad * y * (1 - y),)
+    ### END SOLUTION
+
+
+@operation(operands=1)
+def tanh(x: Array) -> tuple[Array, Pullback]:
+    """The hyperbolic tangent of each element, of any shape. Inputs may be as large as ±1e3."""
+    ### BEGIN SOLUTION
+    y = np.tanh(x)
+    return y, lambda grad: (grad * (1 - y**2),)
+    ### END SOLUTION
+
+
+@operation(operands=1)
+def dropout(x: Array, p: float, training: bool = True) -> tuple[Array, Pullback]:
+    """In training, zero each element with probability p and scale the others by 1 / (1 − p)."""
+    if not 0 <= p <= 1:
+        raise ValueError(f"The drop rate p must be between 0 and 1, not {p}.")
+    ### BEGIN SOLUTION
+    if not training:
+        return x, lambda grad: (grad,)
+    factors = np.asarray(np.random.random(x.shape) >= p, dtype=x.dtype)
+    if p < 1:
+        factors /= 1 - p
+    return x * factors, lambda grad: (grad * factors,)
+    ### END SOLUTION
+
+
+@operation(operands=1)
+def softmax_cross_entropy(logits: Array, labels: Array) -> tuple[Array, Pullback]:
+    """The batch mean of −log softmax(logits)[label]: logits (n, d), integer labels (n,) to ().
+
+    Logits may be as large as ±1e3.
+    """
+    labels = _checked_labels(labels, logits.shape)
+    ### BEGIN SOLUTION
+    rows = np.arange(len(logits))
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    log_probabilities = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+
+    def pullback(grad: Array) -> tuple[Array]:
+        errors = np.exp(log_probabilities)
+        errors[rows, labels] -= 1
+        return (grad * errors / len(logits),)
+
+    return -log_probabilities[rows, labels].mean(), pullback
+    ### END SOLUTION
+
+
+@operation(operands=1)
+def l1_loss(x: Array, target: Array | float, rate: float = 1.0) -> tuple[Array, Pullback]:
+    """rate · mean |x − target| over all elements, of shape (). `target` is like x, or a number."""
+    target = _checked_target(target, x)
+    ### BEGIN SOLUTION
+    errors = x - target
+    scale = float(rate) / x.size
+    return scale * np.abs(errors).sum(), lambda grad: (grad * scale * np.sign(errors),)
+    ### END SOLUTION
+
+
+@operation(operands=1)
+def l2_loss(x: Array, target: Array | float, rate: float = 1.0) -> tuple[Array, Pullback]:
+    """rate · mean (x − target)² over all elements, of shape (). `target` is like x, or a number."""
+    target = _checked_target(target, x)
+    ### BEGIN SOLUTION
+    errors = x - target
+    scale = float(rate) / x.size
+    return scale * (errors**2).sum(), lambda grad: (grad * scale * 2 * errors,)
+    ### END SOLUTION
+
+
+def _checked_labels(labels: Array, logits_shape: Shape) -> Array:
+    labels = np.asarray(labels)
+    if len(logits_shape) != 2 or 0 in logits_shape:
+        raise ValueError(f"Logits must have a shape (n, d) that is not empty, not {logits_shape}.")
+    samples, classes = logits_shape
+    if labels.shape != (samples,) or labels.dtype.kind not in "iu":
+        raise ValueError(
+            f"Labels must be integers of shape ({samples},), not {labels.dtype} {labels.shape}."
+        )
+    outside = labels[(labels < 0) | (labels >= classes)]
+    if outside.size:
+        raise ValueError(f"Label {outside[0]} is out of range for {classes} classes.")
+    return labels
+
+
+def _checked_target(target: Array | float, x: Array) -> Array:
+    if x.size == 0:
+        raise ValueError("An empty array has no mean loss.")
+    if np.shape(target) not in (x.shape, ()):
+        raise ValueError(f"The target must be a number or shaped {x.shape}: {np.shape(target)}.")
+    return np.asarray(target, dtype=x.dtype)
+
+
+def train_autograd_model(
+    x_train: Array, y_train: Array, x_valid: Array, y_valid: Array
+) -> Callable[[Array], Array]:
+    """Train a digit classifier with the tensors and operations of this file.
+
+    Inputs are standardized images (n, 784) and targets are one-hot (n, 10). Return a function
+    from images (m, 784) to an array of scores (m, 10), highest for the predicted digit.
+    """
+    ### BEGIN SOLUTION
+    hidden_units, batch_size, epochs, initial_rate = 128, 50, 12, 0.2
+
+    def dense_parameters(inputs: int, units: int) -> tuple[Tensor, Tensor]:
+        weights = np.random.normal(scale=np.sqrt(2 / inputs), size=(inputs, units))
+        return Tensor(weights, requires_grad=True), Tensor(np.zeros(units), requires_grad=True)
+
+    w1, b1 = dense_parameters(x_train.shape[1], hidden_units)
+    w2, b2 = dense_parameters(hidden_units, y_train.shape[1])
+
+    def scores(images: Array, training: bool) -> Tensor:
+        hidden = relu(Tensor(images) @ w1 + b1)
+        return dropout(hidden, 0.2, training) @ w2 + b2
+
+    labels = y_train.argmax(axis=1)
+    for epoch in range(epochs):
+        learning_rate = initial_rate * (1 - epoch / epochs)
+        order = np.random.permutation(len(x_train))
+        for start in range(0, len(order), batch_size):
+            batch = order[start : start + batch_size]
+            softmax_cross_entropy(scores(x_train[batch], training=True), labels[batch]).backward()
+            for parameter in (w1, b1, w2, b2):
+                assert parameter.grad is not None
+                parameter.data -= learning_rate * parameter.grad
+                parameter.zero_grad()
+
+    return lambda images: scores(images, training=False).data
+    ### END SOLUTION
