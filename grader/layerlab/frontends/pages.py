@@ -17,6 +17,7 @@ from layerlab.text import points, printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+    from markupsafe import Markup
 
 STATUS_WORDS = {
     "passed": "passed",
@@ -46,9 +47,16 @@ def _environment() -> "Environment":
         undefined=StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters.update(points=points, signed=signed, words=_words)
+    environment.filters.update(points=points, signed=signed, words=_words, code=_code)
     environment.globals.update(status_words=STATUS_WORDS, plot=_plot)
     return environment
+
+
+def _code(text: str) -> "Markup":
+    """Escaped text, with what stands between backticks set as code."""
+    from markupsafe import Markup, escape
+
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def _words(name: str) -> list[str]:

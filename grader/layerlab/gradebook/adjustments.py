@@ -20,7 +20,7 @@ COLUMNS = ("student", *SETTINGS, "points", "reason")
 
 _DAY_FIRST = {"duedayfirst": True, "duemonthfirst": False}
 _BY_KEY = {heading_key(name): name for name in COLUMNS} | dict.fromkeys(_DAY_FIRST, "due")
-_PRIVATE = ("name", "note", "notes")
+_PRIVATE = ("name", "note", "notes", "remarks")
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,15 @@ def _parse(text: str, source: str) -> Adjustments:
             f"Start it with 'student' and any of {listing(COLUMNS[1:])}, separated by commas."
         )
     adjustments = Adjustments(source, text)
+    # Sorting a whole sheet moves its headings down among the rows.
+    for row in table.title_rows:
+        if sum(bool(cell.strip()) for cell in row.cells) > 1:
+            adjustments.warnings.append(
+                f"{source}, line {row.line}: this row is above the headings and was not used. "
+                "Move it below them, or start it with '# '."
+            )
+    if not table.rows:
+        adjustments.warnings.append(f"{source} has no rows below its headings.")
     columns: dict[str, int] = {}
     for index, heading in enumerate(table.headings.cells):
         name = _BY_KEY.get(heading_key(heading))

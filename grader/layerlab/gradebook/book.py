@@ -52,7 +52,11 @@ class Gradebook:
             if grade.score > result.max_score:
                 above.append(f"{result.student} ({points(grade.score)})")
             yield grade
-        if untimed:
+        entries = self.adjustments.entries
+        counted_by_hand = any(entry.days_late is not None for entry in entries) and not any(
+            entry.due for entry in entries
+        )
+        if untimed and not counted_by_hand:
             self.warnings.append(
                 f"No late penalty could be worked out for {some(untimed)}: that takes a due date "
                 "and a submission time. Fill in days_late for those who were late."

@@ -154,6 +154,10 @@ class _Columns:
         keys = [heading_key(heading) for heading in headings]
         return [i for key in keys for i, own in enumerate(self.headings) if heading_key(own) == key]
 
+    def mostly_numbers(self, index: int) -> bool:
+        cells = [row.cells[index] for row in self.table.rows]
+        return sum(cell.strip()[:1].isdigit() for cell in cells) > max(1, len(cells) / 2)
+
     def require(self, heading: str, option: str) -> int:
         found = self.present(heading)
         if len(found) > 1:
@@ -185,7 +189,9 @@ def _assignment_column(
     elif not found:
         word = re.compile(rf"\b{assignment.replace('_', '.')}\b", re.IGNORECASE)
         named = [index for index, match in matches.items() if word.search(match["title"])]
-        found = list(matches) if len(matches) == 1 else named
+        # A lone column with another title and full of grades is probably another assignment's.
+        lone = len(matches) == 1 and not columns.mostly_numbers(*matches)
+        found = list(matches) if lone else named
     if len(found) == 1:
         return found[0]
     if not matches:

@@ -6,6 +6,7 @@ import io
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from layerlab.errors import LayerlabError
@@ -36,7 +37,7 @@ class Table:
     headings: Row
     rows: list[Row]
     separator: str
-    title_rows: int
+    title_rows: list[Row]
 
 
 @dataclass
@@ -100,12 +101,12 @@ def parse_table(
         for padded in (False, True):
             try:
                 rows = _rows(text, source, separator, padded, comments)
-                for index, row in zip(range(_HEADINGS_WITHIN), rows, strict=False):
-                    if not padded and all(cell[:1] == " " for cell in row.cells[1:]):
-                        continue
-                    if is_headings(row.cells):
-                        title_rows, headings = index, row
+                title_rows = []
+                for headings in islice(rows, _HEADINGS_WITHIN):
+                    spaced = all(cell[:1] == " " for cell in headings.cells[1:])
+                    if (padded or not spaced) and is_headings(headings.cells):
                         break
+                    title_rows.append(headings)
                 else:
                     continue
             except LayerlabError:

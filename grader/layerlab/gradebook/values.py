@@ -60,7 +60,7 @@ def parse_number(cell: str) -> float:
             f"{quoted(cell)} could have three decimals or a thousands separator. "
             "Write it with at most two decimals and no separator"
         )
-    if not re.fullmatch(r"[+-]?([0-9]{1,6}([.,][0-9]*)?|[.,][0-9]+)", text):
+    if not re.fullmatch(r"[+-]?([0-9]{1,6}([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?0?[0-4])?", text):
         raise ValueError(f"{quoted(cell)} is not a number. Write one like 2, 1.5 or -0.5")
     return float(text.replace(",", "."))
 
