@@ -16,14 +16,12 @@ class SquaredError(Loss):
 
     def value_impl(self, y_gt: Array, y_pred: Array) -> float:
         """Map targets (n, ...) and predictions (n, ...) to one number."""
-        _check_same_shape(y_gt, y_pred)
         ### BEGIN SOLUTION
         return np.mean((y_pred - y_gt) ** 2)
         ### END SOLUTION
 
     def gradient_impl(self, y_gt: Array, y_pred: Array) -> Array:
         """Return the value's gradient with respect to the predictions, (n, ...)."""
-        _check_same_shape(y_gt, y_pred)
         ### BEGIN SOLUTION
         return 2 * (y_pred - y_gt) / y_pred.size
         ### END SOLUTION
@@ -34,14 +32,12 @@ class AbsoluteError(Loss):
 
     def value_impl(self, y_gt: Array, y_pred: Array) -> float:
         """Map targets (n, ...) and predictions (n, ...) to one number."""
-        _check_same_shape(y_gt, y_pred)
         ### BEGIN SOLUTION
         return np.mean(np.abs(y_pred - y_gt))
         ### END SOLUTION
 
     def gradient_impl(self, y_gt: Array, y_pred: Array) -> Array:
         """Return the value's gradient with respect to the predictions, (n, ...)."""
-        _check_same_shape(y_gt, y_pred)
         ### BEGIN SOLUTION
         return np.sign(y_pred - y_gt) / y_pred.size
         ### END SOLUTION
@@ -59,7 +55,6 @@ class BinaryCrossentropy(Loss):
 
     def value_impl(self, y_gt: Array, y_pred: Array) -> float:
         """Map targets (n, ...) and probabilities (n, ...), both in [0, 1], to one number."""
-        _check_same_shape(y_gt, y_pred)
         _check_probabilities(targets=y_gt, predictions=y_pred)
         ### BEGIN SOLUTION
         return -np.mean(y_gt * _floored_log(y_pred) + (1 - y_gt) * _floored_log(1 - y_pred))
@@ -67,7 +62,6 @@ class BinaryCrossentropy(Loss):
 
     def gradient_impl(self, y_gt: Array, y_pred: Array) -> Array:
         """Return the value's gradient with respect to the probabilities, (n, ...)."""
-        _check_same_shape(y_gt, y_pred)
         _check_probabilities(targets=y_gt, predictions=y_pred)
         ### BEGIN SOLUTION
         denominator = np.maximum(y_pred * (1 - y_pred), DENOMINATOR_FLOOR)
@@ -165,6 +159,12 @@ class ActivityRegularizer(Layer):
         return grad_outputs + (self.l1 * np.sign(inputs) + 2 * self.l2 * inputs) / len(inputs)
         ### END SOLUTION
 
+    def penalty_value(self) -> float:
+        """The cost of the latest forward pass, which Model adds to the loss that it reports."""
+        inputs = self.forward_inputs
+        cost = 0.0 if inputs is None else L1L2(self.l1, self.l2).value(inputs) / len(inputs)
+        return super().penalty_value() + float(cost)
+
 
 class InvertedDropout(Layer):
     """Dropout that rescales while it trains, so that evaluation has nothing to correct."""
@@ -199,12 +199,6 @@ def _rate(name: str, value: float) -> float:
     return float(value)
 
 
-def _check_same_shape(y_gt: Array, y_pred: Array) -> None:
-    # Targets (n,) would broadcast against predictions (n, 1) and give a plausible wrong loss.
-    if y_gt.shape != y_pred.shape:
-        raise ValueError(f"targets have shape {y_gt.shape}, but predictions {y_pred.shape}")
-
-
 def _check_probabilities(**arrays: Array) -> None:
     for name, array in arrays.items():
         if array.min() < 0 or array.max() > 1:
@@ -216,8 +210,6 @@ def _check_labels(labels: Array, logits: Array) -> None:
         raise ValueError(
             f"expected labels (n,) and logits (n, d), got {labels.shape} and {logits.shape}"
         )
-    if not np.issubdtype(labels.dtype, np.integer):
-        raise ValueError(f"labels must be integers, got {labels.dtype}")
     classes = logits.shape[1]
     outside = labels[(labels < 0) | (labels >= classes)]
     if outside.size:

@@ -1,0 +1,44 @@
+"""Mistakes that people make in the formulas of several optimizers alike, worded once."""
+
+from functools import partial
+
+from layerlab.authoring import mistake
+
+eps_inside_root = partial(
+    mistake,
+    id="eps-inside-root",
+    explanation="You add eps under the square root. Some libraries do, but this course "
+    "follows PyTorch, and the two differ for tiny gradients.",
+    hint="How far does the root sign reach in the handout's formula?",
+    convention=True,
+)
+no_root = partial(
+    mistake,
+    id="no-square-root",
+    explanation="You divide by the squared gradients themselves, without taking a root.",
+    hint="If every gradient were ten times larger, should the step change?",
+)
+no_bias_correction = partial(
+    mistake,
+    id="no-bias-correction",
+    explanation="You step with the raw averages, which are too small during the first steps.",
+    hint="The first step should be as long as the rate. Which m and v does your step read?",
+)
+counter_stuck = partial(
+    mistake,
+    id="step-counter-stuck",
+    explanation="Your averages advance, but your step number stays at 1.",
+    hint="Print t in each call. Does the next call see what this one assigned?",
+)
+counter_ahead = partial(
+    mistake,
+    id="step-counter-ahead",
+    explanation="Your step number is one too high: the first step uses t = 2.",
+    hint="What does your counter start at, and is it raised before or after it is used?",
+)
+counter_shared = partial(
+    mistake,
+    id="step-counter-shared",
+    explanation="All parameters share one step counter, so it advances several times in a step.",
+    hint="With four parameters, how many updater calls make one training step?",
+)
