@@ -60,7 +60,7 @@ def _guess_code_page(data: bytes) -> str:
     """A wrong guess garbles only comments and strings, since the code itself is ASCII."""
     from charset_normalizer import from_bytes
 
-    sample = b"\n".join(line for line in data[:200_000].split(b"\n") if not line.isascii())
+    sample = b"\n".join(line for line in data[:200_000].splitlines() if not line.isascii())
     # Western text has accents among plain letters; other scripts have runs of high bytes.
     if re.search(rb"[\x80-\xff]{3}|[\x81-\x9f\xe0-\xef]\\", sample):
         for match in from_bytes(sample):

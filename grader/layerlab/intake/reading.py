@@ -57,7 +57,7 @@ class _Reader:
         self._own, self._tasks = next(iter(modules.items()))
         self._notes = notes
         self.faults: list[str] = []
-        self._seen: list[File] = []
+        self._seen: dict[str, File] = {}
         self._candidates: list[Candidate] = []
 
     def select(self, files: list[File]) -> Selection:
@@ -66,11 +66,15 @@ class _Reader:
         if self._are_needed(archives, selection):
             self._unpack(archives, alone=len(files) == 1)
             selection = Selection(self._candidates, self._modules)
-        return selection if selection.chosen else self._last_resort()
+        if not selection.chosen:
+            return self._last_resort()
+        # The real work may be in a file that could not be read, whatever that is called.
+        self.faults += [candidate.fault for candidate in self._candidates if candidate.fault]
+        return selection
 
     def _take(self, files: list[File]) -> list[File]:
         """Read the code among `files`, and return the archives."""
-        self._seen += files
+        self._seen |= {file.path: file for file in files}
         code = [file for file in files if _is_code(file) and not _TEST.search(file.path)]
         if len(files) == 1 and not _is_office(files[0]):
             _check_size(files)
@@ -113,7 +117,9 @@ class _Reader:
             try:
                 _check_size(handed_in if depth == 0 else [archive])
                 prefix = "" if alone and depth == 0 else archive.path + "/"
-                inner = self._take(unpacker.unpack(archive, depth, prefix))
+                files = unpacker.unpack(archive, depth, prefix)
+                self._seen.pop(archive.path, None)
+                inner = self._take(files)
             except Refused as refusal:
                 self.faults.append(str(refusal))
                 if len(self.faults) > _MOST_REMARKS:
@@ -127,10 +133,9 @@ class _Reader:
         tried = {candidate.path for candidate in self._candidates}
         unlikely = [
             file
-            for file in self._seen
+            for file in self._seen.values()
             if file.path not in tried
             and (len(self._seen) == 1 or _is_code(file) or _may_be_text(file))
-            and not file.name.lower().endswith(_ARCHIVE_SUFFIXES)
             and file.size <= MB
         ]
         code = list(self._candidates)
@@ -146,7 +151,7 @@ class _Reader:
             raise Refused("The submission is empty: it holds no files.")
         if code and all(candidate.is_blank for candidate in code):
             raise Refused(f"{code[0].path} is empty.")
-        names = [file.path for file in self._seen[:5]] + ["more"] * (len(self._seen) > 5)
+        names = sorted(self._seen)[:5] + ["more"] * (len(self._seen) > 5)
         wanted = f"Hand in {self._own}.py or its notebook."
         if not code:
             raise Refused(f"No Python file with your work was found in {listing(names)}. {wanted}")

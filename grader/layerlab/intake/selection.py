@@ -43,9 +43,6 @@ class Selection:
     def _find(self, name: str, tasks: list[str]) -> Candidate | None:
         """By file name, unless that file is untouched and the work is in another."""
         fitting = [c for c in self._candidates if c.name == name or c.defines(tasks)]
-        for candidate in fitting:
-            if candidate.is_blank and candidate.fault and len(fitting) > 1:
-                self._flag(candidate.fault)
         fitting = [candidate for candidate in fitting if not candidate.is_blank]
         if len(fitting) < 2:
             return fitting[0] if fitting else None

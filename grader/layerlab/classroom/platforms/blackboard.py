@@ -1,6 +1,5 @@
-"""Blackboard: <assignment>_<username>_attempt_<time>_<file name>, and a receipt for each attempt."""
+"""Blackboard: <assignment>_<username>_attempt_<time>_<file name>, with a receipt an attempt."""
 
-import os
 import re
 from collections import defaultdict
 
@@ -42,8 +41,10 @@ def _title(heads: list[str], people: dict[str, tuple[str, str]]) -> str:
     """What comes before the username. Both may hold underscores, so a receipt knows best."""
     for head, (username, _) in people.items():
         return head.removesuffix(username)
-    shared = os.path.commonprefix(heads)
-    return shared[: shared.rfind("_") + 1]
+    title = heads[0] if heads else ""
+    while title and not (title.endswith("_") and all(head.startswith(title) for head in heads)):
+        title = title[:-1]
+    return title
 
 
 def _handin(username: str, name: str, attempts: _Attempts) -> Handin:

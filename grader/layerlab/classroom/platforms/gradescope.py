@@ -56,7 +56,7 @@ def _latest(handins: list[Handin]) -> list[Handin]:
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
     seen: set[str] = set()
-    for handin in sorted(reversed(handins), key=time, reverse=True):
+    for handin in sorted(handins, key=time)[::-1]:
         # A name alone does not tell namesakes apart, so such people are never merged.
         keys = [person.get("email") or person.get("sid") for person in handin.identities]
         pairs = zip(handin.identities, keys, strict=True)
