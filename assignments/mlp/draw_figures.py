@@ -13,12 +13,12 @@ BLUE, ORANGE = "#1f6fb2", "#c8551b"
 
 def passes() -> Figure:
     figure, axes = plt.subplots(figsize=(8, 2))
-    axes.set(xlim=(-1.1, 3.5), ylim=(-1, 1))
+    axes.set(xlim=(-1.1, 3.9), ylim=(-1, 1))
     axes.axis("off")
-    box = {"boxstyle": "round,pad=0.9", "facecolor": "#f1f1f1", "edgecolor": "#555555"}
+    box = {"boxstyle": "round,pad=0.5", "facecolor": "#f1f1f1", "edgecolor": "#555555"}
     for x, name in enumerate(["Dense", "ReLU", "Dense", "Softmax"]):
         axes.text(x - 0.4, 0, name, ha="center", va="center", bbox=box)
-    axes.text(3.45, 0, "Loss", ha="center", va="center", bbox=box)
+    axes.text(3.58, 0, "Loss", ha="center", va="center", bbox=box)
     for x, value in enumerate(["X", "A", "B", "C", "P"]):
         left, right = x - 1.1, x - 0.72
         axes.arrow(left, 0.12, right - left, 0, color=BLUE, width=0.012, length_includes_head=True)
