@@ -5,11 +5,12 @@ Every size, stride and padding is one integer or a pair (down, across).
 """
 
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from interface import Array, Layer, Model, Optimizer, Shape, he_initializer
 from solution.mlp import Dense, ReLU
@@ -22,10 +23,13 @@ Size = int | Sequence[int]
 
 def pair(size: Size, name: str, minimum: int = 1) -> Pair:
     """Turn 3 into (3, 3), and check a pair such as (3, 2)."""
-    both = tuple(size) if isinstance(size, Sequence | np.ndarray) else (size, size)
-    if len(both) != 2 or not all(isinstance(s, int | np.integer) and s >= minimum for s in both):
-        raise ValueError(f"{name} must be one or two integers of at least {minimum}, not {size!r}")
-    return int(both[0]), int(both[1])
+    try:
+        down, across = map(operator.index, size if isinstance(size, Iterable) else (size, size))
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be one or two integers, not {size!r}") from None
+    if min(down, across) < minimum:
+        raise ValueError(f"{name} must be at least {minimum}, not {size!r}")
+    return down, across
 
 
 class Window:
@@ -79,7 +83,9 @@ def im2col(inputs: Array, kernel_size: Size, stride: Size = 1, padding: Size = 0
     window = Window(kernel_size, stride, padding)
     oh, ow = window.positions(image_shape(inputs.shape[1:])[1:])
     ### BEGIN SOLUTION
-    return _patches(window.pad(inputs), window).reshape(len(inputs), -1, oh * ow)
+    columns = np.empty((*inputs.shape[:2], *window.size, oh, ow), inputs.dtype)
+    _copy(_patches(window.pad(inputs), window, (oh, ow)), columns)
+    return columns.reshape(len(inputs), -1, oh * ow)
     ### END SOLUTION
 
 
@@ -94,15 +100,13 @@ def col2im(
         raise ValueError(f"columns must be (n, d·{kh * kw}, {oh * ow}), not {columns.shape}")
     ### BEGIN SOLUTION
     (sh, sw), (ph, pw) = window.stride, window.padding
-    patches = columns.reshape(len(columns), -1, kh, kw, oh, ow)
-    plane = np.zeros((*patches.shape[:2], h + 2 * ph, w + 2 * pw), columns.dtype)
-    corners = plane[:, :, : oh * sh : sh, : ow * sw : sw]
+    entries = columns.reshape(len(columns), -1, kh * kw, oh, ow)
+    plane = np.zeros((*entries.shape[:2], h + 2 * ph, w + 2 * pw), columns.dtype)
     total = np.zeros(plane.size, columns.dtype)
-    for i, j in _offsets(window):
-        # Write entry (i, j) of each window at the window's corner. Moving all of them i rows
-        # down and j across is then one shift in memory, so the addition is one unbroken run.
-        corners[...] = patches[:, :, i, j]
-        shift = i * plane.shape[3] + j
+    for number, shift in enumerate(_shifts(window, plane.shape[3]).tolist()):
+        # Write one entry of every window at that window's corner. Moving them all into place
+        # is then a single shift in memory, so the addition runs over one unbroken stretch.
+        _copy(entries[:, :, number], plane[:, :, : oh * sh : sh, : ow * sw : sw])
         total[shift:] += plane.ravel()[: plane.size - shift]
     return window.crop(total.reshape(plane.shape))
     ### END SOLUTION
@@ -112,15 +116,26 @@ def col2im(
 _CACHE_BYTES = 2**20
 
 
-def _offsets(window: Window) -> list[Pair]:
-    return [(i, j) for i in range(window.size[0]) for j in range(window.size[1])]
+def _patches(padded: Array, window: Window, positions: Shape) -> Array:
+    """A view (n, d, kh, kw, oh, ow) of every window's pixels. Nothing is copied."""
+    row, pixel = padded.strides[2:]
+    strides = (*padded.strides, row * window.stride[0], pixel * window.stride[1])
+    shape = (*padded.shape[:2], *window.size, *positions)
+    return as_strided(padded, shape, strides, writeable=False)
 
 
-def _patches(padded: Array, window: Window) -> Array:
-    """A view (n, d, kh, kw, oh, ow): entry (i, j) of the window at each of its positions."""
-    sh, sw = window.stride
-    views = sliding_window_view(padded, window.size, axis=(2, 3))  # type: ignore[call-overload]
-    return views[:, :, ::sh, ::sw].transpose(0, 1, 4, 5, 2, 3)
+def _copy(source: Array, target: Array) -> None:
+    """target[...] = source. Rows without gaps move as single items, which is twice as fast."""
+    if source.strides[-1] == target.strides[-1] == source.itemsize:
+        row = np.dtype((np.void, source.shape[-1] * source.itemsize))
+        source, target = source.view(row), target.view(row)
+    target[...] = source
+
+
+def _shifts(window: Window, width: int) -> Array:
+    """How far each entry is from the window's corner, in a flattened image of this width."""
+    shifts = [i * width + j for i in range(window.size[0]) for j in range(window.size[1])]
+    return np.array(shifts, np.min_scalar_type(shifts[-1]))  # Fewer bytes, faster arithmetic.
 
 
 def _chunks(maps: Array, kernels: Array) -> list[slice]:
@@ -168,8 +183,8 @@ def _channel_sums(images: Array) -> Array:
 
 def _window_sums(images: Array, window: Window) -> Array:
     """Add up each window: (n, d, h, w) to (n, d, oh, ow)."""
-    patches = _patches(window.pad(images), window)
-    return np.asarray(sum(patches[:, :, i, j] for i, j in _offsets(window)))
+    patches = _patches(window.pad(images), window, window.positions(images.shape[2:]))
+    return np.sum([patches[:, :, i, j] for i, j in np.ndindex(window.size)], axis=0)
 
 
 def _fill_windows(values: Array, window: Window, image_size: Shape) -> Array:
@@ -186,15 +201,9 @@ class StridedConv2D(Layer):
     """Cross-correlation with `kernels` (c, d, kh, kw), plus `biases` (c,) if `bias` is set."""
 
     def __init__(
-        self,
-        output_channels: int,
-        kernel_size: Size = 3,
-        stride: Size = 1,
-        padding: Size = 0,
-        bias: bool = True,
-        *args: Any,
-        **kwargs: Any,
-    ) -> None:
+        self, output_channels: int, kernel_size: Size = 3, stride: Size = 1, padding: Size = 0,
+        bias: bool = True, *args: Any, **kwargs: Any,
+    ) -> None:  # fmt: skip
         super().__init__(*args, **kwargs)
         if output_channels < 1:
             raise ValueError(f"output_channels must be at least 1, not {output_channels}")
@@ -236,16 +245,9 @@ class ConvTranspose2D(Layer):
     """Each input pixel adds a scaled copy of `kernels` (d, c, kh, kw) to the output."""
 
     def __init__(
-        self,
-        output_channels: int,
-        kernel_size: Size = 3,
-        stride: Size = 1,
-        padding: Size = 0,
-        output_padding: Size = 0,
-        bias: bool = True,
-        *args: Any,
-        **kwargs: Any,
-    ) -> None:
+        self, output_channels: int, kernel_size: Size = 3, stride: Size = 1, padding: Size = 0,
+        output_padding: Size = 0, bias: bool = True, *args: Any, **kwargs: Any,
+    ) -> None:  # fmt: skip
         super().__init__(*args, **kwargs)
         if output_channels < 1:
             raise ValueError(f"output_channels must be at least 1, not {output_channels}")
@@ -291,13 +293,9 @@ class WindowPooling(Layer):
     """What the two pooling layers share. The stride defaults to the window's size."""
 
     def __init__(
-        self,
-        pool_size: Size = 2,
-        stride: Size | None = None,
-        padding: Size = 0,
-        *args: Any,
-        **kwargs: Any,
-    ) -> None:
+        self, pool_size: Size = 2, stride: Size | None = None, padding: Size = 0,
+        *args: Any, **kwargs: Any,
+    ) -> None:  # fmt: skip
         super().__init__(*args, **kwargs)
         self.window = Window(pool_size, pool_size if stride is None else stride, padding)
         if any(2 * p > k for p, k in zip(self.window.padding, self.window.size, strict=True)):
@@ -315,16 +313,17 @@ class MaxPool2D(WindowPooling):
     def forward_impl(self, inputs: Array) -> Array:
         """Map (n, d, h, w) to (n, d, oh, ow)."""
         ### BEGIN SOLUTION
-        patches = _patches(self.window.pad(inputs, -np.inf), self.window)
-        offsets = _offsets(self.window)
-        # All windows hold their contest at once, one entry at a time: argmax would visit
-        # them one by one. `winners` numbers the entry that leads, in as few bytes as will do.
-        best = patches[:, :, 0, 0].copy()
-        self.winners = np.zeros(best.shape, np.min_scalar_type(len(offsets)))
-        for number in np.arange(1, len(offsets), dtype=self.winners.dtype):
-            i, j = offsets[number]
-            rival = patches[:, :, i, j].copy()
-            np.maximum(self.winners, number * (rival > best), out=self.winners)
+        padded = self.window.pad(inputs, -np.inf)
+        patches = _patches(padded, self.window, self.output_shape[1:])
+        entries = [entry for row in patches.transpose(2, 3, 0, 1, 4, 5) for entry in row]
+        shifts = _shifts(self.window, padded.shape[3])
+        # All windows hold their contests at once, where argmax would visit them one by one.
+        # `winners` keeps each leader's shift, and a new leader's is always the larger.
+        best, rival = entries[0].copy(), np.empty_like(entries[0])
+        self.winners = np.zeros(best.shape, shifts.dtype)
+        for entry, shift in zip(entries[1:], shifts[1:], strict=True):
+            rival[...] = entry
+            np.maximum(self.winners, shift * (rival > best), out=self.winners)
             np.maximum(best, rival, out=best)
         return best
         ### END SOLUTION
@@ -333,13 +332,13 @@ class MaxPool2D(WindowPooling):
         """Map (n, d, oh, ow) to (n, d, h, w)."""
         ### BEGIN SOLUTION
         n, d, h, w = self.forward_inputs.shape
-        (oh, ow), (sh, sw), (ph, pw) = self.output_shape[1:], self.window.stride, self.window.padding
+        oh, ow = grad_outputs.shape[2:]
+        (sh, sw), (ph, pw) = self.window.stride, self.window.padding
         padded = np.zeros((n, d, h + 2 * ph, w + 2 * pw), grad_outputs.dtype)
-        width = padded.shape[3]
-        # A winner's flat index is its place in the window, plus the window's, plus the image's.
-        index = np.take([i * width + j for i, j in _offsets(self.window)], self.winners)
-        index += np.arange(oh)[:, None] * sh * width + np.arange(ow) * sw
-        index += np.arange(0, padded.size, padded[0, 0].size).reshape(n, d, 1, 1)
+        # A winner's flat index is its shift, plus its window's corner, plus its image's start.
+        pixels = np.arange(padded[0, 0].size).reshape(padded.shape[2:])
+        index = self.winners + pixels[::sh, ::sw][:oh, :ow]
+        index += np.arange(0, padded.size, pixels.size).reshape(n, d, 1, 1)
         np.add.at(padded.ravel(), index.ravel(), grad_outputs.ravel())
         return self.window.crop(padded)
         ### END SOLUTION
