@@ -1,11 +1,15 @@
 import csv
 import io
+import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
+from layerlab.classroom.downloads import list_handins
+from layerlab.classroom.stores import open_store
 from layerlab.cli.export import export
 from layerlab.errors import LayerlabError
 from tests.gradebook.synthetic import grades, result, store
@@ -118,6 +122,42 @@ def test_a_moodle_teams_id_is_not_a_participants(run):
     sheet = sample("moodle").replace("Email address", "Group")
     sheet = sheet.replace("beta@example.edu", "Team 2").replace("gamma@example.edu", "Team 2")
     assert run("moodle", sheet, results=results)[0] == ["7.5", "3", "3", ""]
+
+
+DOWNLOADS = {
+    "canvas": ["syntheticalpha_LATE_4821_990133_mlp.py", "syntheticbéta_4822_990134_mlp-1.py"],
+    "moodle": [
+        "Alpha OSynthetic_4821_assignsubmission_file/mlp.py",
+        "Béta Synthetic_4822_assignsubmission_file_/mlp.py",
+    ],
+    "blackboard": [
+        "Layers_alpha_attempt_2026-03-03-21-14-09_mlp.py",
+        "Layers_beta_attempt_2026-03-02-20-02-41_mlp.py",
+    ],
+}
+
+
+@pytest.mark.parametrize("platform", DOWNLOADS)
+def test_the_people_in_a_download_find_their_rows(run, tmp_path, platform):
+    download = tmp_path / "download.zip"
+    with zipfile.ZipFile(download, "w") as archive:
+        for name in DOWNLOADS[platform]:
+            archive.writestr(name, "class Dense: ...")
+    with closing(open_store(download)) as store:
+        handins = list_handins(store, download, {"mlp": ["Dense"]}, tmp_path / "out")
+    results = [result(handin.students[0], **handin.identities[0]) for handin in handins]
+    (tmp_path / "late.csv").write_text("student,due,late_penalty\n*,2026-03-02,10%")
+    sheet = sample(platform).replace("Alpha Synthetic", "Alpha O'Synthetic")
+    filled, _ = run(platform, sheet, "--adjustments", tmp_path / "late.csv", results=results)
+    # Moodle's download does not say who was late.
+    untouched = "Needs Grading" if platform == "blackboard" else ""
+    assert filled == ["8" if platform == "moodle" else "7", "8", untouched, ""]
+
+
+def test_an_anonymous_canvas_id_is_not_a_user_id(run):
+    filled, printed = run("canvas", results=[result("4821"), result("4822", name="")])
+    assert filled == ["8", "", "", ""]
+    assert "4822: the download is anonymous" in printed
 
 
 def test_blind_marking_in_moodle(run):

@@ -70,6 +70,11 @@ def fill_sheet(platform: str, book: Gradebook, path: Path, out: Path, options: O
     export.lists[NO_ROW] += [f"{student}: the result cannot be used" for student in book.unreadable]
     export.lists[NO_RESULT] += [str(one) for one in sheet.people if one not in pairing.pairs]
     export.lists[CHECK] += pairing.doubts
+    if any(item.platform != platform for item in pairing.pairs.values()):
+        export.notes.append(
+            f"The submissions did not come from {platform.title()}, so rows were matched by "
+            "folder name, email or student number."
+        )
     if quick:
         export.notes.append("These results were graded with --quick, which skips some tasks.")
     mark = _decimal_mark(sheet)

@@ -24,6 +24,7 @@ class Graded:
     score: float
     max_score: float
     review: str
+    anonymous: bool
 
     @classmethod
     def of(cls, grade: Grade) -> "Graded":
@@ -37,6 +38,7 @@ class Graded:
             grade.score,
             result.max_score,
             " ".join(grade.review),
+            anonymous=known(result, "platform") == "canvas" and result.identity.get("name") == "",
         )
 
     def __str__(self) -> str:
@@ -72,6 +74,7 @@ def pair(sheet: Sheet, graded: list[Graded], match_names: bool, trust_ids: bool)
         item = pairing.pairs[person] = items[0]
         if _names_differ(item, person) and id_key(item.name) != id_key(person.group):
             pairing.doubts.append(f"{item} has the id of {person}, but another name")
+    pairing.doubts += roster.doubts
     return pairing
 
 
@@ -100,6 +103,7 @@ class _Index:
 class _Roster:
     def __init__(self, sheet: Sheet, match_names: bool, trust_ids: bool) -> None:
         self.platform, self.match_names, self.trust_ids = sheet.platform, match_names, trust_ids
+        self.doubts: list[str] = []
         self.ids, self.other_ids = _Index(), _Index()
         self.names: dict[tuple[str, ...], list[Person]] = defaultdict(list)
         self.groups: dict[str, list[Person]] = defaultdict(list)
@@ -113,12 +117,14 @@ class _Roster:
                 self.groups[id_key(person.group)].append(person)
 
     def find(self, item: Graded) -> list[Person]:
+        if item.anonymous and not self.trust_ids:
+            raise _NoMatch("the download is anonymous. Download it again once names are shown")
         own_platform = item.platform == self.platform
         if own_platform:
             found = self.ids.find(item.id)
         else:
             # One platform's numbers mean nothing on another; a folder's name may be any id.
-            is_internal = item.platform in (*PLATFORMS, "gradescope") and item.id.isdigit()
+            is_internal = item.platform in PLATFORMS and item.id.isdigit()
             keys = item.other_ids if is_internal else [item.id, *item.other_ids]
             found = [person for key in keys for person in self.other_ids.find(key)]
         found = list(dict.fromkeys(found))
@@ -142,6 +148,7 @@ class _Roster:
     def _by_name(self, item: Graded) -> list[Person]:
         namesakes = self.names.get(_words(item.name or item.student), [])
         if len(namesakes) == 1 and self.match_names:
+            self.doubts.append(f"{item} was matched to {namesakes[0]} by name alone")
             return namesakes
         why = f"no row has the id {quoted(item.id)}"
         if namesakes:
@@ -152,7 +159,8 @@ class _Roster:
 
 def _words(name: str) -> tuple[str, ...]:
     """A name without order, case, accents or punctuation."""
-    letters = unicodedata.normalize("NFKD", name.casefold())
+    # Moodle drops these from a folder's name without leaving a gap.
+    letters = unicodedata.normalize("NFKD", re.sub(r"""['’`"/]""", "", name.casefold()))
     bare = "".join(char for char in letters if not unicodedata.combining(char))
     return tuple(sorted(re.findall(r"[^\W_]+", bare)))
 
