@@ -9,8 +9,8 @@ import itertools
 import os
 import time
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from numbers import Real
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -105,7 +105,7 @@ class Layer(ABC):
 
     def build(self, optimizer: Optimizer, prev_layer: Any = None) -> None:
         """Learn the input shape. Subclasses call this, add parameters and set `output_shape`."""
-        where = _where(self, "build")
+        where = f"{_path(self)}, build"
         shape = self.input_shape if prev_layer is None else prev_layer.output_shape
         _require(shape is not None, f"{where}: the first layer needs an input_shape", "shape")
         keeps_shape = self.output_shape is None or self.output_shape is self.input_shape
@@ -119,7 +119,7 @@ class Layer(ABC):
 
     def add_parameter(self, name: str, shape: Any, initializer: Initializer) -> tuple[Array, Array]:
         """Make a parameter and its gradient, to be kept as `self.<name>` and `self.<name>_grad`."""
-        where = _where(self, "build")
+        where = f"{_path(self)}, build"
         _require(self.__built, f"{where}: call super().build before add_parameter", "order")
         _require(name not in self.parameter_names, f"{where}: {name} was added twice", "duplicate")
         shape = _as_shape(shape, where)
@@ -132,7 +132,7 @@ class Layer(ABC):
 
     def forward(self, inputs: Array) -> Array:
         """Run `forward_impl`, and remember its inputs and outputs for the backward pass."""
-        where = _where(self, "forward")
+        where = f"{_path(self)}, forward"
         inputs = _sealed(np.asarray(inputs) if self.takes_indices else _floats(inputs))
         if self.guarded:
             _require(self.__built, f"{where}: the layer is not built; add it to a Model", "order")
@@ -151,7 +151,7 @@ class Layer(ABC):
 
     def backward(self, grad_outputs: Array) -> Array:
         """Run `backward_impl` for the latest forward pass. Gives None if `takes_indices`."""
-        where = _where(self, "backward")
+        where = f"{_path(self)}, backward"
         inputs, outputs = self.forward_inputs, self.forward_outputs
         grad_outputs = _floats(grad_outputs)
         if self.guarded:
@@ -173,14 +173,14 @@ class Layer(ABC):
         """Take one optimizer step here and in the sublayers, unless frozen."""
         if self.frozen:
             return
-        where, updated = _where(self, "update"), {}
+        where, updated = f"{_path(self)}, update", {}
         for name in self.parameter_names:
             old = _sealed(_floats(getattr(self, name)))
             gradient = _sealed(getattr(self, f"{name}_grad"))
             if self.guarded:
                 _check_shape(gradient, old.shape, where, f"{name}_grad")
             new = _call(self.__updaters[name], [old, gradient], where, self.guarded)
-            if isinstance(new, np.ndarray | np.generic):
+            if isinstance(new, np.ndarray | np.generic) and np.isrealobj(new):
                 new = np.require(new, old.dtype, "W")
             if self.guarded:
                 _check_array(new, old.shape, where, f"the new value of {name}")
@@ -193,9 +193,8 @@ class Layer(ABC):
     def reset_optimizer(self) -> None:
         """Forget what the optimizer has gathered (velocities, averages), sublayers included."""
         for name in self.parameter_names:
-            self.__updaters[name] = self.__optimizer.get_parameter_updater(
-                getattr(self, name).shape
-            )
+            shape = getattr(self, name).shape
+            self.__updaters[name] = self.__optimizer.get_parameter_updater(shape)
         for layer in self.sublayers:
             layer.reset_optimizer()
 
@@ -267,7 +266,7 @@ class SkipConnection(Layer):
             layer.dtype = layer.dtype if self.dtype is None else self.dtype
             layer.build(optimizer, previous)
             previous = layer
-        where = _where(self, "build")
+        where = f"{_path(self)}, build"
         found = _as_shape(previous.output_shape, where)
         message = f"{where}: its layers must keep the shape {self.input_shape}, but give {found}"
         _require(found == self.input_shape, message, "shape")
@@ -461,16 +460,15 @@ class Model:
         """Like `fit`, on (x, y) batches from an iterable, or a function that makes one an epoch."""
         _require(epochs >= 0, f"Model.fit: epochs must not be negative, found {epochs}")
         _require(schedule_by in ("epoch", "batch"), 'Model.fit: schedule_by is "epoch" or "batch"')
-        _require(
-            (x_valid is None) == (y_valid is None), "Model.fit: x_valid and y_valid go together"
-        )
+        _require((x_valid is None) == (y_valid is None), "Model.fit: give both x_valid and y_valid")
         if x_valid is not None:
             _check_pairs(x_valid, y_valid, "Model.fit, validation")
         steps = itertools.count()
         for epoch in range(epochs):
             if schedule is not None and schedule_by == "epoch":
                 self.optimizer.lr = schedule(epoch)
-            source = itertools.islice(batches() if callable(batches) else batches, steps_per_epoch)
+            source = batches() if callable(batches) else batches
+            source = itertools.islice(source, steps_per_epoch)
             if verbose:
                 from tqdm import tqdm
 
@@ -551,7 +549,7 @@ class Model:
     def _timed(self, layer: Layer, step: str, array: Array, verbose: int) -> Array:
         start = time.perf_counter()
         result = getattr(layer, step)(array)
-        where, seconds = _where(layer, step), time.perf_counter() - start
+        where, seconds = f"{_path(layer)}, {step}", time.perf_counter() - start
         self._seconds[where] = self._seconds.get(where, 0.0) + seconds
         if verbose:
             print(_timing(where, seconds))
@@ -560,8 +558,7 @@ class Model:
     def _record(self, part: str, loss: float, score: float) -> str:
         getattr(self, f"loss_{part}_history").append(float(loss))
         getattr(self, f"accuracy_{part}_history").append(float(score))
-        name = getattr(self.metric, "__name__", "metric")
-        return f" | {part} loss {loss:.4f}, {name} {score:.4f}"
+        return f" | {part} loss {loss:.4f}, {getattr(self.metric, '__name__', 'score')} {score:.4f}"
 
     def _metric_for(self, y_gt: Array) -> Metric:
         if self.metric is None:
@@ -623,7 +620,7 @@ def _number(value: Any) -> float:
 
 def _as_shape(shape: Any, where: str) -> Shape:
     sizes = shape if np.iterable(shape) else [shape]
-    if not all(np.isscalar(size) and np.isreal(size) and size == int(size) > 0 for size in sizes):
+    if not all(isinstance(size, Real) and size % 1 == 0 and not size < 1 for size in sizes):
         raise GuardError(f"{where}: a shape holds positive whole numbers, found {shape}", "shape")
     return tuple(int(size) for size in sizes)
 
@@ -635,10 +632,6 @@ def _slices(count: int, batch_size: int) -> list[slice]:
 
 def _path(layer: Layer) -> str:
     return layer._place_in_model + type(layer).__name__
-
-
-def _where(layer: Layer, step: str) -> str:
-    return f"{_path(layer)}, {step}"
 
 
 def _row(name: str, shape: object, count: str) -> str:
@@ -675,8 +668,8 @@ def _is_finite(array: Array) -> bool:
 
 def _check_shape(array: Array, shape: Shape, where: str, what: str) -> None:
     if np.shape(array) != shape:
-        found = np.shape(array)
-        raise GuardError(f"{where}: expected {what} to have shape {shape}, found {found}", "shape")
+        message = f"{where}: expected {what} to have shape {shape}, found {np.shape(array)}"
+        raise GuardError(message, "shape")
 
 
 def _check_array(
@@ -712,10 +705,10 @@ def _check_pairs(x: Any, y: Any, where: str) -> None:
 
 
 def _check_distinct(layers: list[Layer]) -> None:
-    counts = Counter(map(id, all_layers(layers)))
+    identities = [id(layer) for layer in all_layers(layers)]
     for layer in all_layers(layers):
         message = f"{_path(layer)}: one layer instance was added twice; make one for each place"
-        _require(counts[id(layer)] == 1, message, "duplicate")
+        _require(identities.count(id(layer)) == 1, message, "duplicate")
 
 
 def _optional(package: str, user: str) -> Any:
