@@ -13,3 +13,8 @@ class Limits:
     """Kept for each task. The rest is discarded and costs nothing."""
     file_mb: int = 16
     """The largest file that may be written to the scratch folder."""
+
+
+def patience(cpu_seconds: float) -> float:
+    """For how many seconds code with this limit may sit idle before it counts as hung."""
+    return min(max(cpu_seconds, 2), 10)

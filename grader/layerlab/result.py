@@ -47,6 +47,8 @@ class TaskResult:
     """Remarks that cost no points."""
     output: str = ""
     """What the student's code printed, capped. Always empty for a hidden pack."""
+    case: int | None = None
+    """The position of the smallest failing case, for replaying it."""
     curve: list[float] = field(default_factory=list)
     """The loss during a training task. Always empty for a hidden pack."""
 

@@ -1,0 +1,78 @@
+"""An `Optimizer`: several steps over several parameters."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from layerlab.authoring.kinds.base import (
+    Declaration,
+    as_array,
+    call_by_name,
+    rounding_floor,
+    shape_traits,
+    tensor,
+)
+from layerlab.authoring.recipes import Recipe, describe
+from layerlab.authoring.values import mixed
+from layerlab.pack import Case, Check
+
+
+class OptimizerTask(Declaration):
+    """The oracle takes a list of tensors and the arguments it names, and gives a torch optimizer.
+
+    Each family of a case gives one parameter's gradients, drawn anew at each step. The first step
+    counts as "update", and the later ones as "state" if that has points.
+    """
+
+    driver = "optimizer"
+
+    def __init__(
+        self, reference: Any, *, oracle: Callable[..., Any], steps: int = 3, **common: Any
+    ) -> None:
+        super().__init__(reference, **common)
+        self.oracle = oracle
+        self.steps = steps
+
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+        arguments = self.with_defaults(recipe.arguments)
+        shapes = [family.draw(random).shape for family in recipe.values]
+        # A tiny step would be lost in the rounding of an ordinary parameter.
+        size = 0.0 if "extreme" in recipe.conditions else 1.0
+        leaves = [tensor(np.asarray(size * mixed(*shape).draw(random)), True) for shape in shapes]
+        optimizer = call_by_name(self.oracle, leaves, **arguments)
+        calls, checks = [], []
+        for step in range(len(recipe.rates) or self.steps):
+            rate = {"lr": recipe.rates[step]} if recipe.rates else {}
+            for group in optimizer.param_groups if rate else []:
+                group.update(rate)
+            before = [as_array(leaf) for leaf in leaves]
+            gradients = [family.draw(random) for family in recipe.values]
+            for leaf, gradient in zip(leaves, gradients, strict=True):
+                leaf.grad = tensor(gradient)
+            optimizer.step()
+            for index, (old, gradient) in enumerate(zip(before, gradients, strict=True)):
+                later = step > 0 or index > 0
+                known = shape_traits(gradient, arguments)
+                traits = {
+                    "conditions": [*recipe.conditions, *["later"] * later],
+                    "factors": {k: v for k, v in known["factors"].items() if k in arguments},
+                    "arguments": known["arguments"],
+                    "moment": f"step {step + 1}" + f" of parameter {index + 1}" * (len(leaves) > 1),
+                }
+                check = Check(f"{step} {index}", "step", "update", traits=traits)
+                check.expected = np.asarray(as_array(leaves[index]) - old)
+                check.options, check.method = rounding_floor(old), "get_parameter_updater"
+                check.aspect = "state" if later else ""
+                checks.append(check)
+                given = {"parameter": index, "value": old, "gradient": gradient}
+                calls.append({"output": check.output} | given | rate)
+        notes = [
+            f"{shape} {f.note}".strip() for shape, f in zip(shapes, recipe.values, strict=True)
+        ]
+        labels = [f"gradients {' and '.join(notes)}"]
+        labels += [describe(name, value) for name, value in recipe.arguments.items()]
+        labels += ["lr changing between steps"] * bool(recipe.rates)
+        inputs = {"arguments": recipe.arguments, "shapes": shapes, "calls": calls}
+        return Case(", ".join(labels), inputs, checks)

@@ -1,0 +1,38 @@
+"""`layerlab init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def init(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The workspace's folder.")],
+    source: Annotated[
+        Path | None,
+        typer.Option("--from", help="Your course's student_template folder, if it has its own."),
+    ] = None,
+) -> None:
+    """Write a student workspace. Run again, it updates the given files and keeps your work."""
+    from layerlab.catalog import public_packs
+    from layerlab.workspace import choose_template, install, template_files
+
+    template = choose_template(directory, source)
+    first = public_packs(template)[0].assignment
+    is_new = not (directory / "solution").exists()
+    changes = install(template_files(template), directory, template)
+    if is_new:
+        print(f"Your workspace is ready in {directory}. In that folder:")
+        print(f"  read   handouts/{first}/README.md")
+        print(f"  edit   solution/{first}.py")
+        print(f"  run    layerlab check {first}")
+        return
+    for name in changes.added:
+        print(f"Added {name}")
+    for name in changes.updated:
+        print(f"Updated {name}")
+    for name, copy in changes.backed_up.items():
+        print(f"Updated {name}; your edited copy is in {copy}")
+    for name, copy in changes.offered.items():
+        print(f"Kept your {name}. Its stub has changed: compare it with {copy}")
+    print(f"{directory} is up to date, and your work is as you left it.")

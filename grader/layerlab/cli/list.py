@@ -1,0 +1,33 @@
+"""`layerlab list`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+
+def list_(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show the assignments in order, with their tasks and points."""
+    from layerlab.catalog import public_packs
+    from layerlab.text import one_line, points
+
+    packs = public_packs()
+    if as_json:
+        course = [
+            {
+                "assignment": pack.assignment,
+                "title": pack.title,
+                "tasks": [{"name": task.name, "points": task.max_score} for task in pack.tasks],
+            }
+            for pack in packs
+        ]
+        print(json.dumps(course, indent=2))
+        return
+    for pack in packs:
+        total = points(sum(task.max_score for task in pack.tasks))
+        print(one_line(f"{pack.assignment}: {pack.title} ({total} points)"))
+        for task in pack.tasks:
+            print(f"  {task.name:<28}{points(task.max_score):>5}" + "  slow" * task.slow)
+        print()

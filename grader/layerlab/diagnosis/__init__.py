@@ -1,0 +1,1 @@
+"""From failed checks to advice: what the mistake is, without giving the answer away."""

@@ -1,0 +1,68 @@
+"""Replaying the smallest failing public case under pdb, in the student's own process."""
+
+import ast
+import linecache
+import pdb
+import sys
+from dataclasses import replace
+
+from layerlab import codec
+from layerlab.catalog import load_interface
+from layerlab.drivers.trial import Setting, run_cases
+from layerlab.errors import LayerlabError
+from layerlab.pack import Pack
+from layerlab.result import TaskResult
+from layerlab.submission import Submission
+from layerlab.worker.loader import Loader
+from layerlab.worker.statements import split
+
+
+def replay(pack: Pack, submission: Submission, result: TaskResult) -> None:
+    task = pack.task(result.name)
+    if task.slow or not result.file or not result.line:
+        raise LayerlabError(f"{task.name} has no small case to step through.")
+    case = task.cases[result.case or 0]
+    interface = load_interface()
+    files = {
+        name: {"path": file.path, "text": file.text, "cell_starts": [c[0] for c in file.cells]}
+        for name, file in submission.modules.items()
+    }
+    loader = Loader(files, {*sys.stdlib_module_names, *pack.packages}, {}, _is_definition)
+    loader.load(pack.assignment)
+    try:
+        target = loader.find(task.name)
+    except Exception:
+        raise LayerlabError(f"{task.name} could not be loaded. {result.message}") from None
+    debugger = pdb.Pdb(readrc=False)
+    for path in loader.sources:
+        linecache.cache[debugger.canonic(path)] = linecache.cache[path]
+    line = _first_stop(loader.sources[result.file], result.file, result.line)
+    debugger.set_break(result.file, line)
+    debugger.rcLines.append("continue")
+    print(f"\nReplaying {task.name}: {case.label}")
+    print("n: next line   p NAME: print   c: continue   q: quit", flush=True)
+    request = codec.loads(replace(task, cases=[case]).request)
+    debugger.runcall(run_cases, target, request, Setting(interface, loader.find, loader.sources))
+
+
+def _is_definition(path: str, statement: object) -> bool:
+    """No limits apply here, so leave out the top-level code that might never end."""
+    node = vars(statement)["node"]
+    return not isinstance(node, ast.While | ast.For | ast.Expr)
+
+
+def _first_stop(source: str, path: str, line: int) -> int:
+    """`line` itself, or for a `def` the first statement that a call of it runs."""
+    trees = [statement.node for statement in split(source, path) if statement.node]
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        if isinstance(node, ast.FunctionDef) and line in (
+            node.lineno,
+            *(decorator.lineno for decorator in node.decorator_list),
+        ):
+            # An optimizer's work is done in the function that its method defines.
+            inner = [item for item in node.body if isinstance(item, ast.FunctionDef)]
+            function = inner[0] if inner and node.name == "get_parameter_updater" else node
+            body = function.body[ast.get_docstring(function) is not None :]
+            steps = [item for item in body if not isinstance(item, ast.Nonlocal | ast.Global)]
+            return steps[0].lineno if steps else line
+    return line

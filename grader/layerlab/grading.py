@@ -1,0 +1,153 @@
+"""Grading one submission with one pack. Every command and every platform comes through here."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from importlib.util import find_spec
+
+from layerlab.diagnosis.advice import Advice
+from layerlab.diagnosis.faults import Explainer
+from layerlab.diagnosis.places import Places
+from layerlab.errors import LayerlabError
+from layerlab.judge.nursery import Nursery
+from layerlab.judge.procedures import conduct
+from layerlab.judge.supervisor import Progress, Supervisor
+from layerlab.limits import Limits
+from layerlab.pack import Pack, Task
+from layerlab.result import AspectResult, Result, TaskResult
+from layerlab.submission import SourceFile, Submission
+from layerlab.text import listing
+
+MOST_NOTES = 12
+
+
+class Grader:
+    """Keeps one warm fork server, so use one for each process or thread, in a `with` block."""
+
+    def __init__(
+        self,
+        pack: Pack,
+        *,
+        quick: bool = False,
+        timeout: float | None = None,
+        memory_mb: int | None = None,
+        require_sandbox: bool = False,
+    ) -> None:
+        if timeout is not None and not 0 < timeout <= 1e6:
+            raise LayerlabError(f"The timeout must be a positive number of seconds, not {timeout}.")
+        for package in pack.packages:
+            if find_spec(package) is None:
+                raise LayerlabError(f"{pack.assignment} needs {package}: pip install {package}")
+        self.pack = pack
+        self._quick = quick
+        given = {"cpu_seconds": timeout, "memory_mb": memory_mb}
+        self._limits = Limits(**pack.limits | {key: value for key, value in given.items() if value})
+        drivers = [task.driver for task in pack.tasks if not (quick and task.slow)]
+        self._nursery = Nursery(pack.packages, drivers, self._limits)
+        if require_sandbox:
+            self._require_sandbox()
+
+    def __enter__(self) -> "Grader":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._nursery.close()
+
+    def grade(
+        self,
+        submission: Submission,
+        student: str = "",
+        tasks: Iterable[str] = (),
+        progress: Progress | None = None,
+    ) -> Result:
+        """Grade the named tasks, or all. Nothing that a student did makes this raise."""
+        pack = self.pack
+        names = {pack.task(name).name for name in tasks}
+        chosen = [task for task in pack.tasks if task.name in names or not names]
+        result = Result(student, pack.assignment, [], hidden=pack.hidden, pack=pack.digest)
+        result.notes, result.review = list(submission.notes), list(submission.review)
+        if submission.problem or not submission.modules:
+            problem = submission.problem or "The submission holds no Python code."
+            result.tasks = [self._skipped(task) or _ungraded(task, problem) for task in chosen]
+            result.notes.append(problem)
+            result.review = list(dict.fromkeys([*result.review, problem]))
+            return result
+        supervisor = Supervisor(self._nursery, submission, pack, self._limits, progress)
+        marking = _Marking(supervisor, Explainer(pack, self._limits, Places(submission), []))
+        try:
+            result.tasks = [self._skipped(task) or marking.result(task) for task in chosen]
+        finally:
+            supervisor.close()
+        notes = [marking.explainer.note(item) for item in supervisor.left_out]
+        result.notes += notes[:MOST_NOTES]
+        if len(notes) > MOST_NOTES:
+            result.notes.append(f"{len(notes) - MOST_NOTES} more statements were left out.")
+        result.protections = supervisor.protections
+        result.review += _reasons_for_review(result, marking.kinds)
+        return result
+
+    def _skipped(self, task: Task) -> TaskResult | None:
+        if self._quick and task.slow:
+            return TaskResult(task.name, "skipped", 0, 0, message="Skipped by --quick.")
+        return None
+
+    def _require_sandbox(self) -> None:
+        from layerlab.sandbox import missing_protections
+
+        empty = Submission({self.pack.assignment: SourceFile("empty.py", "")})
+        supervisor = Supervisor(self._nursery, empty, self.pack, self._limits)
+        supervisor.run(replace(self.pack.tasks[0], cases=[]), alone=True)
+        if missing := missing_protections(supervisor.protections):
+            self.close()
+            raise LayerlabError(f"The full sandbox is required, but here: {'; '.join(missing)}.")
+
+
+class _Marking:
+    """One submission's tasks, each graded at most once."""
+
+    def __init__(self, supervisor: Supervisor, explainer: Explainer) -> None:
+        self._supervisor = supervisor
+        self.explainer = explainer
+        self.kinds: set[str] = set()
+        self._results: dict[str, TaskResult] = {}
+
+    def result(self, task: Task) -> TaskResult:
+        if task.name not in self._results:
+            posed, report, notes = conduct(task, self._supervisor)
+            self.explainer.left_out = self._supervisor.left_out
+            result = Advice(posed, report, self._supervisor, self.explainer).result()
+            result.notes += [note for note in notes if note != result.message]
+            self.kinds.update([report.fault.kind] if report.fault else [])
+            self._results[task.name] = result
+            if result.status in ("wrong", "error", "timeout"):
+                self._point_to_prerequisites(task, result)
+        return self._results[task.name]
+
+    def _point_to_prerequisites(self, task: Task, result: TaskResult) -> None:
+        needed = [other for other in self.explainer.pack.tasks if other.name in task.needs]
+        wrong = [t.name for t in needed if self.result(t).status in ("wrong", "error", "timeout")]
+        if wrong:
+            first = f"Mend {listing(wrong)} first: if this task uses it, the fault may be there."
+            result.message, result.hint = first, f"{result.message} {result.hint}".strip()
+            result.mistake, result.convention = "prerequisite", False
+
+
+def _ungraded(task: Task, problem: str) -> TaskResult:
+    aspects = [AspectResult(name, 0, points, False) for name, points in task.points.items()]
+    return TaskResult(task.name, "error", 0, task.max_score, message=problem, aspects=aspects)
+
+
+def _reasons_for_review(result: Result, kinds: set[str]) -> list[str]:
+    reasons = []
+    if timed_out := [task.name for task in result.tasks if task.status == "timeout"]:
+        reasons.append(f"Ran out of time in {listing(timed_out)}.")
+    if kinds & {"crash", "garbled", "unloadable"}:
+        reasons.append("The code crashed the worker, or interfered with it.")
+    if "ambiguous" in kinds:
+        reasons.append("Several files define the same task.")
+    if result.score == 0 and result.max_score > 0 and not reasons:
+        untouched = all(task.status in ("not_started", "skipped") for task in result.tasks)
+        reasons.append("No task was started." if untouched else "No task earned any points.")
+    return reasons

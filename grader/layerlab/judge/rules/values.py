@@ -1,0 +1,35 @@
+"""Rules for outputs that have one right value, or a range of them."""
+
+import numpy as np
+
+from layerlab.codec import Array
+from layerlab.judge.rules import Mismatch, Outputs, malformed
+from layerlab.pack import Check
+
+
+def close(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
+    expected = check.expected
+    assert expected is not None
+    if actual.shape != expected.shape:
+        return Mismatch("shape")
+    right = np.abs(np.subtract(actual, expected, dtype=np.float64)) <= check.tolerance
+    if right.all():
+        return None
+    return malformed(actual, expected.shape) or Mismatch("values", wrong=~right)
+
+
+def between(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
+    """At a kink, any slope between the one-sided ones, `low` and `high`, is right."""
+    low, high = check.options["low"], check.options["high"]
+    if mismatch := malformed(actual, low.shape):
+        return mismatch
+    slack = check.tolerance + 1e-5 * (high - low)
+    right = (low - slack <= actual) & (actual <= high + slack)
+    return None if right.all() else Mismatch("values", wrong=~right)
+
+
+def refused(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
+    if actual.shape == () and actual == 1:
+        return None
+    message = f"It accepts arguments that it must refuse with a {check.options['error']}."
+    return Mismatch("accepted", message, mistake="bad-input-accepted")

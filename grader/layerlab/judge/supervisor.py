@@ -1,0 +1,152 @@
+"""Running tasks on one submission, with a new worker whenever one is lost or spoiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+from layerlab import codec
+from layerlab.errors import LayerlabError
+from layerlab.judge.conversation import MALFORMED, Conversation, WorkerLost
+from layerlab.judge.nursery import Nursery
+from layerlab.judge.report import Fault, LeftOut, Report
+from layerlab.limits import Limits
+from layerlab.pack import Pack, Task
+from layerlab.submission import SourceFile, Submission
+
+Progress = Callable[[str, int, float], None]
+"""Told a training task's name, how many batches it has done, and its latest loss."""
+
+STATEMENT_SECONDS = 5
+# Each statement that hangs costs its limit. After this many, only definitions are run.
+LOST_STATEMENTS = 4
+MOST_NOTES = 200
+
+
+class Supervisor:
+    def __init__(
+        self,
+        nursery: Nursery,
+        submission: Submission,
+        pack: Pack,
+        limits: Limits,
+        progress: Progress | None = None,
+    ) -> None:
+        self._nursery = nursery
+        self._submission = submission
+        self._pack = pack
+        self._limits = limits
+        self._progress = progress
+        self._worker: Conversation | None = None
+        self._used = False
+        self._lost: list[LeftOut] = []
+        self._failed: list[LeftOut] | None = None
+        self._hopeless: Fault | None = None
+        self.protections: list[str] = []
+
+    @property
+    def left_out(self) -> list[LeftOut]:
+        """As the first worker reported it, before any had been sent a case."""
+        return sorted(self._lost + (self._failed or []), key=lambda item: (item.path, item.line))
+
+    def run(self, task: Task, *, alone: bool = False, probe: bool = False) -> Report:
+        if alone and self._used:
+            self.close()
+        shared = self._used
+        report = self._run(task, probe)
+        if shared and not probe and _may_be_inherited(report):
+            # An earlier task may have left the worker short of memory or about to die.
+            self.close()
+            report = self._run(task, probe)
+        if alone:
+            self.close()
+        return report
+
+    def run_source(self, source: str, task: Task) -> Report:
+        module = {self._pack.assignment: SourceFile("yardstick.py", source)}
+        other = Supervisor(self._nursery, Submission(module), self._pack, self._limits)
+        return other.run(task, alone=True)
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.end()
+        self._worker, self._used = None, False
+
+    def _run(self, task: Task, probe: bool) -> Report:
+        while self._worker is None and self._hopeless is None:
+            self._load()
+        if self._worker is None:
+            return Report(fault=self._hopeless)
+        worker, limit = self._worker, task.cpu_seconds or self._limits.cpu_seconds
+        self._used = True
+        try:
+            worker.allow(limit)
+            worker.send(codec.dumps({"cpu_seconds": limit, "probe": probe}), task.request)
+            while (message := worker.receive())["event"] == "progress":
+                if self._progress:
+                    self._progress(task.name, int(message["batches"]), float(message["loss"]))
+            report = Report.parse(message)
+            report.cpu_seconds = worker.used()
+            if not (report.fault or probe or len(report.cases) == len(task.cases)):
+                raise ValueError("cases are missing")
+            if message["spoiled"]:
+                self.close()
+            return report
+        except WorkerLost as lost:
+            report = lost.report
+        except MALFORMED:
+            report = Report(fault=Fault("garbled"))
+        self.close()
+        return report
+
+    def _load(self) -> None:
+        """Start a worker. If a top-level statement ends it, note that for the next try."""
+        worker = self._worker = Conversation(self._nursery.start())
+        seconds = min(self._limits.cpu_seconds, STATEMENT_SECONDS)
+        try:
+            worker.allow(60)
+            worker.send(codec.dumps(self._order(seconds)))
+            self.protections = worker.receive()["protections"]
+        except (WorkerLost, *MALFORMED):
+            self.close()
+            raise LayerlabError("A worker ended before any student code had run.") from None
+        place: list[Any] | None = None
+        try:
+            # The worker times each statement; this is the limit for all of them together.
+            worker.allow(2 * seconds)
+            while (message := worker.receive())["event"] == "statement":
+                place = message["at"]
+            failed = [LeftOut.parse(item) for item in message["left_out"][:MOST_NOTES]]
+            self._failed = failed if self._failed is None else self._failed
+            return
+        except WorkerLost as lost:
+            fault = lost.report.fault or Fault("crash")
+        except MALFORMED:
+            fault = Fault("garbled")
+        self.close()
+        try:
+            if place is None or len(self._lost) >= 2 * LOST_STATEMENTS:
+                raise ValueError("no statement is to blame")
+            entry = dict(zip(("path", "line", "defines"), place, strict=True))
+            self._lost.append(LeftOut.parse(entry | {"fault": {"kind": fault.kind}}))
+        except MALFORMED:
+            self._hopeless = Fault("unloadable")
+
+    def _order(self, statement_seconds: float) -> dict[str, Any]:
+        files = {
+            name: {"path": file.path, "text": file.text, "cell_starts": [c[0] for c in file.cells]}
+            for name, file in self._submission.modules.items()
+        }
+        allowed = sum(task.cpu_seconds or self._limits.cpu_seconds for task in self._pack.tasks)
+        return {
+            "files": files,
+            "own": self._pack.assignment,
+            "skip": [[item.path, item.line] for item in self._lost],
+            "definitions_only": len(self._lost) >= LOST_STATEMENTS,
+            "statement_seconds": statement_seconds,
+            "lifetime_seconds": 3 * allowed + 30,
+        }
+
+
+def _may_be_inherited(report: Report) -> bool:
+    if report.fault:
+        return report.fault.kind in ("crash", "garbled")
+    return any(f.type == "MemoryError" for case in report.cases for f in case.faults.values())

@@ -1,0 +1,120 @@
+"""A student's workspace: creating it, updating it, and finding it."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from layerlab.catalog import TEMPLATE, assignment_names, bundled_template, find_template
+from layerlab.errors import LayerlabError
+from layerlab.files import write_atomically
+
+FORMAT = 1
+RECORD = ".layerlab/workspace.json"
+UPDATES = ".layerlab/updates"
+BACKUPS = ".layerlab/backups"
+
+
+@dataclass
+class Changes:
+    added: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    backed_up: dict[str, str] = field(default_factory=dict)
+    """Given files that the student had edited, and where each edited copy now is."""
+    offered: dict[str, str] = field(default_factory=dict)
+    """The student's files whose stub has changed, and where each new stub is."""
+
+
+def choose_template(root: Path, source: Path | None = None) -> Path:
+    """The template for a workspace: the one given, the course we are in, or the bundled one."""
+    if source is not None:
+        template = source / TEMPLATE if (source / TEMPLATE).is_dir() else source
+        if not assignment_names(template):
+            raise LayerlabError(f"{source} is not a student template: it has no packs/ folder.")
+        return template
+    # A workspace looks like a template, but what is in its solution/ is no stub.
+    template = find_template()
+    if template.name != TEMPLATE:
+        template = bundled_template()
+    if _read_record(root).get("own_course") and template == bundled_template():
+        raise LayerlabError(f"{root} came from your course's own template: name that with --from.")
+    return template
+
+
+def template_files(template: Path) -> dict[str, bytes]:
+    paths = {path.relative_to(template): path for path in sorted(template.rglob("*"))}
+    return {
+        name.as_posix(): path.read_bytes()
+        for name, path in paths.items()
+        if path.is_file() and not any(p.startswith(".") or p == "__pycache__" for p in name.parts)
+    }
+
+
+def install(files: dict[str, bytes], root: Path, template: Path) -> Changes:
+    """Write a course's files into `root`. Nothing that the student wrote is ever lost."""
+    if root.exists() and not root.is_dir():
+        raise LayerlabError(f"{root} is a file, not a folder.")
+    if (root / "assignments").is_dir() and (root / "solution").is_dir():
+        raise LayerlabError(f"{root} is a course with its reference. Choose another folder.")
+    given = _read_record(root).get("files", {})
+    changes = Changes()
+    for name, content in files.items():
+        path, new = root / name, _digest(content)
+        current = path.read_bytes() if path.is_file() else None
+        if current is None:
+            changes.added.append(name)
+        elif _digest(current) == new:
+            continue
+        elif _digest(current) == given.get(name):
+            changes.updated.append(name)
+        elif is_students(name):
+            if given.get(name, new) != new:
+                changes.offered[name] = f"{UPDATES}/{name}"
+                write_atomically(root / UPDATES / name, content)
+            continue
+        else:
+            changes.backed_up[name] = f"{BACKUPS}/{_digest(current)[:8]}/{name}"
+            write_atomically(root / changes.backed_up[name], current)
+        write_atomically(path, content)
+    # A withdrawn assignment must stop being checked. Its pack and tests are never the student's.
+    for name in given.keys() - files.keys():
+        path = root / name
+        withdrawn = name.startswith(("packs/", "tests/")) and ".." not in name and path.is_file()
+        if withdrawn and _digest(path.read_bytes()) == given[name]:
+            path.unlink()
+    digests = given | {name: _digest(content) for name, content in files.items()}
+    record = {"format": FORMAT, "own_course": template != bundled_template(), "files": digests}
+    write_atomically(root / RECORD, json.dumps(record, indent=1))
+    return changes
+
+
+def is_students(name: str) -> bool:
+    return name.startswith("solution/") or name.endswith(".ipynb")
+
+
+def default_submission(start: Path | None = None) -> Path:
+    """The workspace that `start` is in. In a course, its reference; elsewhere, `start` itself."""
+    here = (start or Path.cwd()).resolve()
+    for folder in (here, *here.parents):
+        if (folder / "packs").is_dir() and (folder / "handouts").is_dir():
+            return folder
+        if (folder / "assignments").is_dir() and (folder / "solution").is_dir():
+            return folder / "solution"
+    return here
+
+
+def _digest(content: bytes) -> str:
+    # Git or an editor on Windows may have changed the line ends, which is no edit.
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _read_record(root: Path) -> dict[str, Any]:
+    """What each file was when it was given. Without it, every difference counts as an edit."""
+    try:
+        record = json.loads((root / RECORD).read_bytes())
+        if record["format"] > FORMAT:
+            raise LayerlabError(f"{root} was set up by a newer layerlab. Upgrade to update it.")
+        return record | {"files": dict(record["files"])}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
