@@ -405,17 +405,6 @@ class GammaGradientFromInputs(Stepwise):
 
 @mistake(
     BatchNorm,
-    "gradients-exchanged",
-    "Your gamma_grad and beta_grad are in each other's places.",
-    hint="Which of the two parameters is a factor, and which is added?",
-)
-class GradientsExchanged(Stepwise):
-    def adjust(self, grad_outputs: Array) -> None:
-        self.gamma_grad, self.beta_grad = self.beta_grad, self.gamma_grad
-
-
-@mistake(
-    BatchNorm,
     "gradients-averaged",
     "Your parameter gradients are means over the channel's values.",
     hint="One gamma and one beta serve every value of a channel. How do the effects of their uses "

@@ -162,17 +162,6 @@ class GradientNotMasked(Dropout):
 
 @mistake(
     Dropout,
-    "gradient-scaled-not-masked",
-    "Your backward pass multiplies by 1 - p, as if the layer were in evaluation.",
-    hint="Can a dropped input affect the loss? And by how much does a kept one?",
-)
-class GradientScaledNotMasked(Dropout):
-    def backward_impl(self, grad_outputs: Array) -> Array:
-        return grad_outputs * (1 - self.p)
-
-
-@mistake(
-    Dropout,
     "mask-read-from-outputs",
     "An input that was exactly 0 gets no gradient from you, even when it was kept.",
     hint="A zero in the output does not prove that the element was dropped. What could the forward "

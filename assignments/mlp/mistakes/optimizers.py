@@ -73,18 +73,6 @@ class ParameterUnchanged(SGD):
         return lambda parameter, gradient: parameter.copy()
 
 
-@mistake(
-    SGD,
-    "rate-read-once",
-    "You keep using the first learning rate after `lr` has changed.",
-    hint="A schedule changes the rate between steps. When do you read it?",
-)
-class RateReadOnce(SGD):
-    def get_parameter_updater(self, parameter_shape: Shape) -> Updater:
-        lr = self.lr
-        return lambda parameter, gradient: parameter - lr * gradient
-
-
 class Stepping(SGDMomentum):
     """Keeps a velocity for each parameter, so that a mistake need only state its step."""
 
@@ -244,20 +232,6 @@ class VelocityNeverFades(Stepping):
 
 @mistake(
     SGDMomentum,
-    "rate-outside-velocity",
-    "You keep the learning rate outside the velocity, as PyTorch does. This course keeps it "
-    "inside, which differs once the rate changes.",
-    hint="Should a new rate rescale the steps that were gathered under the old one?",
-    convention=True,
-)
-class RateOutsideVelocity(Stepping):
-    def step(self, parameter: Array, gradient: Array, velocity: Array) -> tuple[Array, Array]:
-        velocity = self.momentum * velocity + gradient
-        return parameter - self.lr * velocity, velocity
-
-
-@mistake(
-    SGDMomentum,
     "moving-average",
     "You weigh the gradient by 1 - momentum, as texts that define the velocity as a moving average "
     "do. This course does not.",
@@ -294,17 +268,6 @@ class VelocityStartsAsGradient(Stepping):
         velocity = velocity if velocity.any() else -gradient
         velocity = self.momentum * velocity + self.lr * gradient
         return parameter - velocity, velocity
-
-
-@mistake(
-    SGDMomentum,
-    "rate-read-once",
-    "You keep using the first learning rate after `lr` has changed.",
-    hint="A schedule changes the rate between steps. When do you read it?",
-)
-class SGDMomentumRateReadOnce(SGDMomentum):
-    def get_parameter_updater(self, parameter_shape: Shape) -> Updater:
-        return SGDMomentum(self.lr, self.momentum).get_parameter_updater(parameter_shape)
 
 
 @mistake(
