@@ -120,6 +120,7 @@ class _Marking:
             result = Advice(posed, report, self._supervisor, self.explainer).result()
             result.notes += [note for note in notes if note != result.message]
             self.kinds.update([report.fault.kind] if report.fault else [])
+            result.cpu_seconds = round(report.cpu_seconds, 2) if task.slow else 0.0
             self._results[task.name] = result
             if result.status in ("wrong", "error", "timeout"):
                 self._point_to_prerequisites(task, result)

@@ -49,6 +49,8 @@ class TaskResult:
     """What the student's code printed, capped. Always empty for a hidden pack."""
     case: int | None = None
     """The position of the smallest failing case, for replaying it."""
+    cpu_seconds: float = field(default=0.0, compare=False)
+    """What a training or speed task took."""
     curve: list[float] = field(default_factory=list)
     """The loss during a training task. Always empty for a hidden pack."""
 

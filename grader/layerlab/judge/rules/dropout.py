@@ -64,7 +64,8 @@ def backward(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
         return Mismatch("no upstream", message, mistake="upstream-ignored")
     if (kept != passed)[:, x != 0].any():
         if passed.all():
-            symptom, message = "unmasked", "The gradient also reaches entries that were dropped."
+            symptom = f"{np.median(actual / upstream):.4g} and no"
+            message = "The gradient also reaches entries that were dropped."
         elif (kept != passed)[:, x != 0].all():
             symptom, message = "inverted", "The gradient reaches only the dropped entries."
         else:

@@ -1,0 +1,67 @@
+"""Writing a known mistake into the reference, to make the file that a student might hand in."""
+
+import ast
+import inspect
+from importlib import import_module
+
+from layerlab.authoring.mistakes import Mistake
+
+
+def with_mistakes(reference: str, module: str, mistakes: list[Mistake]) -> str:
+    """The source of the reference `module`, followed by each mistake under its task's name."""
+    for mistake in mistakes:
+        wrong = mistake.implementation
+        taken = {name for node in ast.parse(reference).body for name in _defined(node)}
+        nodes = _needed(wrong.__module__, {wrong.__name__}, module)
+        own = {name for node in nodes if not _is_import(node) for name in _defined(node)}
+        renames = {name: f"{name}_{len(taken)}" for name in own & taken}
+        renames |= {mistake.task: f"original_{mistake.task}", wrong.__name__: mistake.task}
+        for node in (inner for top in nodes for inner in ast.walk(top)):
+            if isinstance(node, ast.Name):
+                node.id = renames.get(node.id, node.id)
+        for node in nodes:
+            if isinstance(node, ast.ClassDef | ast.FunctionDef):
+                node.name = renames.get(node.name, node.name)
+        parts = [f"original_{mistake.task} = {mistake.task}", *map(ast.unparse, nodes)]
+        reference += "\n\n" + "\n\n\n".join(parts) + "\n"
+    return reference
+
+
+def _needed(source_module: str, wanted: set[str], own_module: str) -> list[ast.stmt]:
+    """The statements of a mistakes file that define `wanted`, and those that they rely on."""
+    kept: list[ast.stmt] = []
+    for node in reversed(ast.parse(inspect.getsource(import_module(source_module))).body):
+        if not wanted & _defined(node):
+            continue
+        if isinstance(node, ast.ImportFrom) and node.module:
+            node.names = [alias for alias in node.names if (alias.asname or alias.name) in wanted]
+            if node.module == f"solution.{own_module}" or node.module.startswith("assignments."):
+                kept[:0] = [
+                    ast.parse(f"{a.asname} = {a.name}").body[0] for a in node.names if a.asname
+                ]
+                if node.module.startswith("assignments."):
+                    kept[:0] = _needed(node.module, {a.name for a in node.names}, own_module)
+                continue
+        if isinstance(node, ast.ClassDef | ast.FunctionDef):
+            node.decorator_list = [
+                item for item in node.decorator_list if not ast.unparse(item).startswith("mistake(")
+            ]
+        kept.insert(0, node)
+        used = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+        if used - wanted:
+            # A helper may be defined further down, so look through the whole file again.
+            return _needed(source_module, wanted | used, own_module)
+    return kept
+
+
+def _is_import(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def _defined(node: ast.stmt) -> set[str]:
+    if isinstance(node, ast.ClassDef | ast.FunctionDef):
+        return {node.name}
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
+    targets = [inner for inner in ast.walk(node) if isinstance(inner, ast.Name)]
+    return {name.id for name in targets if isinstance(name.ctx, ast.Store)}

@@ -1,0 +1,77 @@
+"""`layerlab audit`."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from layerlab.audit.findings import Findings
+
+_COLUMNS = {
+    "named": "mistakes named",
+    "general": "no catalogue",
+    "mutants": "mutants caught",
+    "right": "right accepted",
+}
+
+
+def audit(
+    assignments: Annotated[list[str] | None, typer.Argument(help="By default, every one.")] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Few seeds, and a sample of the mutants.")
+    ] = False,
+    seeds: Annotated[
+        int | None,
+        typer.Option(min=0, help="Hidden seeds; by default 20 for mistakes, 100 for right work."),
+    ] = None,
+    training: Annotated[
+        int, typer.Option(min=0, help="Also run each training and speed task on this many seeds.")
+    ] = 0,
+) -> None:
+    """Prove the grader: mistakes named, mutants caught, right solutions accepted."""
+    from rich.console import Console
+    from rich.markup import escape
+
+    from layerlab.audit.auditor import QUICK, Auditor, Depth
+    from layerlab.audit.findings import Share
+    from layerlab.authoring.course import Course
+
+    course = Course.find()
+    depth = replace(QUICK if quick else Depth(), training_seeds=training)
+    if seeds is not None:
+        depth = replace(depth, mistake_seeds=seeds, right_seeds=seeds)
+    every = []
+    for name in assignments or course.names():
+        with Console(stderr=True).status(name) as spinner:
+            auditor = Auditor(course, name, depth, lambda doing: spinner.update(escape(doing)))
+            every.append(auditor.run())
+        _print(every[-1])
+    if len(every) > 1:
+        totals = [sum((found.total(column) for found in every), Share()) for column in _COLUMNS]
+        print(_row("whole course", totals))
+    problems = sum(len(found.problems) for found in every)
+    print(f"The audit fails, with {problems} problem(s)." if problems else "The audit holds.")
+    raise typer.Exit(1 if problems else 0)
+
+
+def _row(name: str, cells: Iterable[object]) -> str:
+    return f"{name:<24}" + "".join(f"{cell!s:>14}" for cell in cells)
+
+
+def _print(found: "Findings") -> None:
+    print(_row(found.assignment, [title.split()[0] for title in _COLUMNS.values()]))
+    print(_row("", [title.split()[1] for title in _COLUMNS.values()]))
+    for name, task in found.tasks.items():
+        print(_row(name, [getattr(task, column) for column in _COLUMNS]))
+    print(_row("all", [found.total(column) for column in _COLUMNS]))
+    for kind, survivors in (
+        ("Equivalent mutant", found.equivalent),
+        ("Missed mutant", found.missed),
+    ):
+        for description, reason in survivors.items():
+            print(f"  {kind}: {description}\n      {reason}")
+    for line in [*found.notes, *(f"PROBLEM: {problem}" for problem in found.problems)]:
+        print(f"  {line}")
+    print(flush=True)
