@@ -196,7 +196,7 @@ class BatchNorm(Layer):
     def backward_impl(self, grad_outputs: Array) -> Array:
         """Given dLoss/dOutputs (n, d, h, w), return dLoss/dInputs of the same shape.
 
-        Also set `gamma_grad` (d,) and `beta_grad` (d,).
+        Also set `gamma_grad` (d,) and `beta_grad` (d,). Only training mode is asked for.
         """
         ### BEGIN SOLUTION
         self.beta_grad = _channel_sum(grad_outputs)
@@ -272,7 +272,7 @@ class Dropout(Layer):
         ### END SOLUTION
 
     def backward_impl(self, grad_outputs: Array) -> Array:
-        """Map dLoss/dOutputs (n, ...) to dLoss/dInputs of the same shape."""
+        """Map dLoss/dOutputs (n, ...) to dLoss/dInputs. Only training mode is asked for."""
         ### BEGIN SOLUTION
         if not self.is_training:
             return grad_outputs * (1 - self.p)
