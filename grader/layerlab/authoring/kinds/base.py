@@ -126,7 +126,7 @@ def parameters_of(reference: Any) -> dict[str, inspect.Parameter]:
         name: parameter
         for name, parameter in parameters.items()
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        and not (name == "input_shape" and hasattr(reference, "forward_impl"))
+        and not (name == "input_shape" and hasattr(reference, "add_parameter"))
     }
 
 
