@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
+from interface import Schedule
 from solution.training import SGDR, SineCLR, TriangularCLR, WaveCLR
 
 FIGURES = Path(__file__).parent / "figures"
@@ -46,9 +47,14 @@ def sgdr(axes: Axes) -> None:
 
 def cyclical(axes: Axes) -> None:
     half = 50
-    for kind, line in [(TriangularCLR, "-"), (SineCLR, "--"), (WaveCLR, "-.")]:
-        schedule = kind(0, 1, half)
-        axes.plot([schedule(step) for step in range(4 * half + 1)], line, label=kind.__name__)
+    schedules: list[Schedule] = [
+        TriangularCLR(0, 1, half),
+        SineCLR(0, 1, half),
+        WaveCLR(0, 1, half),
+    ]
+    for schedule, line in zip(schedules, ["-", "--", "-."], strict=True):
+        rates = [schedule(step) for step in range(4 * half + 1)]
+        axes.plot(rates, line, label=type(schedule).__name__)
     axes.set_xticks(range(0, 4 * half + 1, half), ["0", "H", "2H", "3H", "4H"])
     axes.set_yticks([0, 1], ["min_lr", "max_lr"])
     axes.set(xlabel="step", ylim=(-0.05, 1.25))

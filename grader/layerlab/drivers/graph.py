@@ -51,7 +51,9 @@ def _build(kind: Any, inputs: dict[str, Any], trial: Trial) -> tuple[Any, list[A
     return kind(Product(), Descent(), tuple(inputs["input_shape"]), nodes, inputs["output"]), layers
 
 
-def _run_pass(model: Any, layers: list[Any], index: int, given: dict[str, Any], trial: Trial) -> None:
+def _run_pass(
+    model: Any, layers: list[Any], index: int, given: dict[str, Any], trial: Trial
+) -> None:
     for layer in layers:
         layer.restart()
         # Set afresh, so that a fault in the buffers does not spoil the passes.

@@ -77,7 +77,9 @@ def _orders(actual: Array, check: Check, outputs: Outputs) -> Array | Mismatch:
         return Mismatch("unpaired", message, mistake="pairs-broken")
     orders = samples.reshape(repeats, len(samples) // repeats)
     if (np.diff(np.sort(orders, axis=1), axis=1) == 0).any():
-        return Mismatch("repeated", "A sample comes up twice in an epoch.", mistake="sample-repeated")
+        return Mismatch(
+            "repeated", "A sample comes up twice in an epoch.", mistake="sample-repeated"
+        )
     return orders
 
 
@@ -99,7 +101,9 @@ def _is_biased(orders: Array, count: int) -> bool:
     if implausible(orders[:, :half] < half, half / count):
         return True
     # An order that is only rotated has every sample everywhere, but always the same neighbours.
-    if orders.shape[1] > 1 and implausible((orders[:, 1] - orders[:, 0]) % count == 1, 1 / (count - 1)):
+    if orders.shape[1] > 1 and implausible(
+        (orders[:, 1] - orders[:, 0]) % count == 1, 1 / (count - 1)
+    ):
         return True
     ends = (0, orders.shape[1] - 1)
     return any(implausible(orders[:, at] == s, 1 / count) for at in ends for s in (0, count - 1))

@@ -1,0 +1,161 @@
+"""The tasks of `graphs`, with their oracles."""
+
+from numpy.random import Generator
+
+from layerlab.authoring import Assignment, Images, LayerTask, case, custom, mixed
+from layerlab.authoring.kinds.blocks import BlocksTask
+from layerlab.authoring.kinds.graph import GraphTask, Node
+from layerlab.authoring.kinds.order import OrderTask
+from layerlab.authoring.values import Values
+from solution.graphs import GraphModel, Sum, topological_order, train_residual_model
+
+Graph = dict[str, list[str]]
+
+sum_task = LayerTask(
+    Sum,
+    oracle=lambda x: sum(x.unbind(dim=1)),
+    cases=[
+        mixed(1, 2, 3),
+        mixed(2, 2, 2),
+        case(mixed(4, 3, 2), mixed(2, 3, 2)),
+        mixed(3, 1, 1),
+        mixed(2, 4, 3, 1, 5),
+    ],
+    points={"forward": 0.5, "input gradient": 0.5},
+)
+
+
+def drawn(**graph: str) -> Values:
+    """A small graph of nodes named by letters, which its label shows whole."""
+    listed = {node: list(sources) for node, sources in graph.items()}
+    return custom(lambda random: listed, f"graph={listed}")
+
+
+def tangle(random: Generator) -> Graph:
+    """Each node reads up to three earlier ones. Neither names nor listing give the order away."""
+    names = [f"n{number}" for number in random.permutation(40)]
+    graph = {
+        name: [names[source] for source in random.permutation(index)[: index % 4]]
+        for index, name in enumerate(names)
+    }
+    return {names[index]: graph[names[index]] for index in random.permutation(len(names))}
+
+
+def chain(random: Generator) -> Graph:
+    graph = {f"n{index}": [f"n{index - 1}"] * (index > 0) for index in range(1200)}
+    # The last node comes first, so that a search is deep whichever way it follows the edges.
+    return {"n1199": graph["n1199"]} | graph
+
+
+def ladder(random: Generator) -> Graph:
+    graph: Graph = {"x0": []}
+    for index in range(50):
+        graph |= {f"f{index}": [f"x{index}"], f"x{index + 1}": [f"x{index}", f"f{index}"]}
+    return dict(reversed(graph.items()))
+
+
+order = OrderTask(
+    topological_order,
+    cases=[
+        drawn(a=""),
+        drawn(a="b", b="c", c=""),
+        drawn(b="", c="b", a="c"),
+        drawn(s="xb", x="", a="x", b="a"),
+        drawn(x="", s="bx", b="a", a="x"),
+        drawn(s="ab", a="x", b="x", x=""),
+        drawn(y="s", s="xx", x=""),
+        drawn(b="a", z="", a="", d="c", c=""),
+        drawn(),
+        custom(tangle, "a random graph of 40 nodes"),
+        drawn(a="b", b="a"),
+        drawn(x="", a="xa"),
+        drawn(y="c", x="", a="xc", b="a", c="b"),
+        drawn(x="", y="x", a="b", b="a"),
+        case(custom(chain, "a chain of 1,200 nodes")).counts_as("large graphs"),
+        case(custom(ladder, "50 residual blocks in a row")).counts_as("large graphs"),
+    ],
+    points={"order": 1, "cycles": 0.5, "large graphs": 0.5},
+)
+
+
+def linear(source: str, units: int, **options: bool) -> Node:
+    return Node("linear", (source,), units, **options)
+
+
+def sine(source: str) -> Node:
+    return Node("sine", (source,))
+
+
+def mix(*sources: str) -> Node:
+    return Node("mix", sources)
+
+
+graph_model = GraphTask(
+    GraphModel,
+    cases=[
+        case(mixed(1, 3), nodes={"h": linear("input", 2)}, output="h"),
+        case(
+            mixed(2, 3),
+            mixed(2, 3),
+            nodes={"y": linear("a", 2), "a": sine("h"), "h": linear("input", 4)},
+            output="y",
+        ),
+        case(
+            mixed(2, 2),
+            nodes={"h": linear("input", 2), "a": sine("h"), "m": mix("h", "a")},
+            output="m",
+        ),
+        case(mixed(4, 3), nodes={"a": sine("input"), "m": mix("a", "input")}, output="m"),
+        case(mixed(3, 2), nodes={"h": linear("input", 4), "m": mix("h", "h")}, output="m"),
+        case(
+            mixed(5, 2),
+            mixed(1, 2),
+            nodes={
+                "y": mix("b", "m", "a"),
+                "a": sine("m"),
+                "h": linear("input", 4, penalized=True),
+                "m": mix("r", "h"),
+                "b": linear("m", 4),
+                "r": linear("h", 4, nested=True),
+            },
+            output="y",
+        ),
+        case(
+            mixed(3, 4, 1),
+            nodes={"h": linear("input", 5), "g": linear("input", 5), "m": mix("h", "g")},
+            output="m",
+        ),
+        case(
+            mixed(2, 3),
+            nodes={
+                "h": linear("input", 2),
+                "side": linear("h", 4),
+                "y": sine("h"),
+                "tip": sine("side"),
+                "after": linear("y", 1),
+            },
+            output="y",
+        ),
+        case(
+            mixed(2, 3), nodes={"h": linear("input", 1), "m": mix("input", "h")}, output="m"
+        ).raises(ValueError),
+        case(
+            mixed(2, 3),
+            nodes={"a": sine("input"), "h": linear("a", 2), "m": mix("input", "a", "h")},
+            output="m",
+        ).raises(ValueError),
+    ],
+    points={"forward": 1, "backward": 2, "buffers": 1, "shapes": 0.5},
+    needs=["topological_order"],
+)
+
+training = BlocksTask(
+    train_residual_model,
+    data=Images("mnist", flat=True),
+    bar=0.90,
+    block="SkipConnection",
+    count=8,
+    points=2.5,
+)
+
+assignment = Assignment([sum_task, order, graph_model, training], order=8)
