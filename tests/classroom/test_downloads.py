@@ -61,8 +61,14 @@ def test_canvas(read):
         }
     )
     assert marks(found) == {
-        **{"4821": "second", "4822": "namesake", "4823": "team", "4824": "borrowed name"},
-        **{"x7Kq2": "anonymous", "4825": None, "4826": "part", "stray": "stray"},
+        "4821": "second",
+        "4822": "namesake",
+        "4823": "team",
+        "4824": "borrowed name",
+        "x7Kq2": "anonymous",
+        "4825": None,
+        "4826": "part",
+        "stray": "stray",
     }
     assert found["4821"][0] == {
         "platform": "canvas",
@@ -147,8 +153,12 @@ def test_gradescope(read):
     expected = {"0123": "1", "b@example.edu": "1", "7": "2", same_sid: None, "submission_5": "5"}
     assert marks(found) == expected
     assert found["0123"][0] == {
-        **{"platform": "gradescope", "id": "0123", "sid": "0123", "name": "Student A"},
-        **{"email": "a@example.edu", "submitted_at": "2026-03-02T21:14:09-08:00"},
+        "platform": "gradescope",
+        "id": "0123",
+        "sid": "0123",
+        "name": "Student A",
+        "email": "a@example.edu",
+        "submitted_at": "2026-03-02T21:14:09-08:00",
         "group": ["0123", "b@example.edu"],
     }
     assert found["b@example.edu"][0]["name"] == "No"

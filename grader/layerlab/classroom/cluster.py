@@ -78,22 +78,23 @@ class _Run:
         # A task rather than scattered data: the scheduler can make it again when workers are lost.
         pack_data = client.submit(bytes, pack.data, key=f"layerlab-pack-{self.name}")
         self._arguments = (pack_data, options, self.name, __version__)
+        self._news = threading.Event()
         self._workers_seen = time.monotonic()
         self._count_workers()
 
     def submit(self, job: Job) -> None:
         key = f"layerlab-grade-{uuid.uuid4().hex}"
-        self.in_flight[self._client.submit(_grade, job.submission, *self._arguments, key=key)] = job
+        future = self._client.submit(_grade, job.submission, *self._arguments, key=key)
+        future.add_done_callback(lambda _: self._news.set())
+        self.in_flight[future] = job
 
     def collect(self) -> Iterator[Outcome]:
-        from distributed import wait
-
         if self._client.status != "running":
             raise self.lost()
         if time.monotonic() - self._workers_seen > _POLL_SECONDS:
             self._count_workers()
-        with contextlib.suppress(TimeoutError, CancelledError):
-            wait(list(self.in_flight), timeout=_POLL_SECONDS, return_when="FIRST_COMPLETED")
+        self._news.wait(_POLL_SECONDS)
+        self._news.clear()
         for future in [future for future in self.in_flight if future.done()]:
             job = self.in_flight[future]
             try:
