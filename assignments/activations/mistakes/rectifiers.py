@@ -93,6 +93,19 @@ class LeakBranchFromOutput(LeakyReLU):
         return grad_outputs * np.where(self.forward_outputs > 0, 1, self.negative_slope)
 
 
+@mistake(
+    LeakyReLU,
+    "zero-slope-at-zero",
+    "Your slope at exactly 0 is 0. Some libraries do that, "
+    "but this task wants one between the slopes of the two sides.",
+    hint="You handle x > 0 and x < 0. Which branch should the remaining inputs join?",
+    convention=True,
+)
+class LeakFlatAtZero(LeakyReLU):
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        return super().backward_impl(grad_outputs) * (self.forward_inputs != 0)
+
+
 @upstream_dropped(LeakyReLU)
 class LeakSlopeOnly(LeakyReLU):
     def backward_impl(self, grad_outputs: Array) -> Array:

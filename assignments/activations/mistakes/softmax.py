@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from interface import Array
+from interface import Array, eps
 from layerlab.authoring import mistake
 from solution.activations import AxisSoftmax, LogSoftmax
 
@@ -31,6 +31,12 @@ shift_by_overall_maximum = partial(
     id="shift-by-overall-maximum",
     explanation="You shift all scores by one maximum, so a line far below it underflows to zeros.",
     hint="Must every line be shifted by the same constant?",
+)
+constant_inside_log = partial(
+    mistake,
+    id="constant-inside-log",
+    explanation="You add a small constant to the probabilities, which cuts off low outputs.",
+    hint="For scores [0, −100] the answer is [0, −100]. Can you get there without forming p?",
 )
 backward_along_last_axis = partial(
     mistake,
@@ -134,19 +140,31 @@ class LogOfSoftmax(LogSoftmax):
         return np.log(np.exp(super().forward_impl(inputs)))
 
 
-@mistake(
-    LogSoftmax,
-    "constant-inside-log",
-    "You add 1e-6 to the probabilities, so no output can fall below −13.8.",
-    hint="For the scores [0, −100] the answer is [0, −100]. Can you avoid forming exp(−100)'s log?",
-)
+@constant_inside_log(LogSoftmax)
 class LogOfPaddedSoftmax(LogSoftmax):
+    constant = 1e-6
+
     def forward_impl(self, inputs: Array) -> Array:
         self.probabilities = np.exp(super().forward_impl(inputs))
-        return np.log(self.probabilities + 1e-6)
+        return np.log(self.probabilities + self.constant)
 
     def backward_impl(self, grad_outputs: Array) -> Array:
         return grad_outputs - self.probabilities * grad_outputs.sum(self.axis, keepdims=True)
+
+
+@constant_inside_log(LogSoftmax)
+class LogPaddedBy1e8(LogOfPaddedSoftmax):
+    constant = 1e-8
+
+
+@constant_inside_log(LogSoftmax)
+class LogPaddedBy1e12(LogOfPaddedSoftmax):
+    constant = 1e-12
+
+
+@constant_inside_log(LogSoftmax)
+class LogPaddedByEps(LogOfPaddedSoftmax):
+    constant = eps
 
 
 @no_shift(LogSoftmax)

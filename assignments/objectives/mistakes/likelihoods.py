@@ -32,10 +32,10 @@ denominator_not_floored = partial(
     explanation="Your gradient divides by zero when a prediction is at an end of its range.",
     hint="The value has a floor. Where does the gradient need one?",
 )
-clipped_at_eps = partial(
+probabilities_clipped = partial(
     mistake,
-    id="clipped-at-eps",
-    explanation="You keep probabilities at least machine epsilon away from 0, as in mlp. "
+    id="probabilities-clipped",
+    explanation="You clip the probabilities with one small constant, as mlp and Keras do. "
     "This task uses PyTorch's two floors instead.",
     hint="What should an element cost whose true outcome was given probability 0?",
     convention=True,
@@ -105,14 +105,26 @@ class BinaryPlainQuotient(BinaryCrossentropy):
         return (y_pred - y_gt) / (y_pred * (1 - y_pred)) / y_pred.size
 
 
-@clipped_at_eps(BinaryCrossentropy)
+@probabilities_clipped(BinaryCrossentropy)
 class BinaryClipped(BinaryCrossentropy):
+    margin = eps
+
     def value_impl(self, y_gt: Array, y_pred: Array) -> float:
-        return super().value_impl(y_gt, np.clip(y_pred, eps, 1 - eps))
+        return super().value_impl(y_gt, np.clip(y_pred, self.margin, 1 - self.margin))
 
     def gradient_impl(self, y_gt: Array, y_pred: Array) -> Array:
-        clipped = np.clip(y_pred, eps, 1 - eps)
+        clipped = np.clip(y_pred, self.margin, 1 - self.margin)
         return (clipped - y_gt) / (clipped * (1 - clipped)) / y_pred.size
+
+
+@probabilities_clipped(BinaryCrossentropy)
+class BinaryClippedAt1e7(BinaryClipped):
+    margin = 1e-7
+
+
+@probabilities_clipped(BinaryCrossentropy)
+class BinaryClippedAt1e12(BinaryClipped):
+    margin = 1e-12
 
 
 @mistake(
@@ -189,13 +201,36 @@ class PlainReciprocal(NegativeLog):
         return -1 / y_pred / y_pred.size
 
 
-@clipped_at_eps(NegativeLog)
+@probabilities_clipped(NegativeLog)
 class ClippedLog(NegativeLog):
+    margin = eps
+
     def value_impl(self, y_gt: Array, y_pred: Array) -> float:
-        return super().value_impl(y_gt, np.maximum(y_pred, eps))
+        return super().value_impl(y_gt, np.maximum(y_pred, self.margin))
 
     def gradient_impl(self, y_gt: Array, y_pred: Array) -> Array:
-        return -1 / np.maximum(y_pred, eps) / y_pred.size
+        return -1 / np.maximum(y_pred, self.margin) / y_pred.size
+
+
+@probabilities_clipped(NegativeLog)
+class ClippedLogAt1e7(ClippedLog):
+    margin = 1e-7
+
+
+@probabilities_clipped(NegativeLog)
+class ClippedLogAt1e12(ClippedLog):
+    margin = 1e-12
+
+
+@mistake(
+    NegativeLog,
+    "flat-at-one",
+    "Your gradient is 0 where p is exactly 1, as BinaryCrossentropy's floor would make it.",
+    hint="What is the slope of −log p at p = 1?",
+)
+class ThroughBinary(NegativeLog):
+    def gradient_impl(self, y_gt: Array, y_pred: Array) -> Array:
+        return BinaryCrossentropy().gradient_impl(np.ones_like(y_pred), y_pred)
 
 
 @gradient_over_samples(NegativeLog)

@@ -1,0 +1,97 @@
+"""The tasks of `optimizers`. Every oracle is PyTorch's own optimizer."""
+
+from functools import partial
+from typing import Any
+
+import torch
+
+from layerlab.authoring import Assignment, OptimizerTask, case, custom, mixed, with_zeros
+from layerlab.authoring.recipes import Recipe
+from layerlab.authoring.values import Values
+from solution.optimizers import Adagrad, Adam, AdamW, Nadam, Nesterov, RMSprop
+
+STEPS = 4
+
+
+def gradients(*shape: int) -> Values:
+    """So far from 0 that the place of eps, which has cases of its own, makes no difference."""
+    return mixed(*shape, low=0.7, high=3)
+
+
+def of_size(size: float) -> Values:
+    return custom(mixed(4, low=size / 2, high=size * 2).draw, f"of size {size:g}", "extreme")
+
+
+def common_cases(**arguments: Any) -> list[Recipe]:
+    """The first case uses the optimizer's defaults, and the others `arguments`."""
+    several = gradients(2, 3), gradients(2, 3)
+    return [
+        case(gradients(3)),
+        case(gradients(3), lr=0.1, **arguments),
+        case(*several, lr=0.3, **arguments),
+        case(gradients(3), gradients(3, 3), gradients(2, 1, 3, 2), lr=0.05, **arguments),
+        case(with_zeros(6), lr=0.1, **arguments),
+        case(gradients(3), lr=0.1, **arguments).with_rates(0.1, 0.02, 0.3).counts_as("schedule"),
+    ]
+
+
+def adaptive_cases(**arguments: Any) -> list[Recipe]:
+    """The common cases, and those in which eps matters or a square is huge."""
+    delicate = [
+        case(gradients(3), lr=0.1, **arguments, eps=0.3),
+        case(of_size(1e-8), lr=0.1),
+        case(of_size(1e6), lr=0.1),
+    ]
+    return common_cases(**arguments) + [recipe.counts_as("stability") for recipe in delicate]
+
+
+nesterov = OptimizerTask(
+    Nesterov,
+    oracle=partial(torch.optim.SGD, nesterov=True),
+    cases=common_cases(momentum=0.7),
+    steps=STEPS,
+    points={"update": 0.5, "state": 0.8, "schedule": 0.2},
+)
+
+adagrad = OptimizerTask(
+    Adagrad,
+    oracle=torch.optim.Adagrad,
+    cases=adaptive_cases(),
+    steps=STEPS,
+    points={"update": 0.4, "state": 0.7, "stability": 0.25, "schedule": 0.15},
+)
+
+rmsprop = OptimizerTask(
+    RMSprop,
+    oracle=torch.optim.RMSprop,
+    cases=adaptive_cases(alpha=0.8),
+    steps=STEPS,
+    points={"update": 0.4, "state": 0.7, "stability": 0.25, "schedule": 0.15},
+)
+
+adam = OptimizerTask(
+    Adam,
+    oracle=torch.optim.Adam,
+    cases=adaptive_cases(betas=(0.7, 0.85)),
+    steps=STEPS,
+    points={"update": 0.6, "state": 1.0, "stability": 0.25, "schedule": 0.15},
+)
+
+adamw = OptimizerTask(
+    AdamW,
+    oracle=torch.optim.AdamW,
+    cases=adaptive_cases(betas=(0.7, 0.85), weight_decay=0.4),
+    steps=STEPS,
+    points={"update": 0.6, "state": 0.5, "stability": 0.25, "schedule": 0.15},
+    needs=["Adam"],
+)
+
+nadam = OptimizerTask(
+    Nadam,
+    oracle=torch.optim.NAdam,
+    cases=adaptive_cases(betas=(0.7, 0.85), momentum_decay=5.0),
+    steps=STEPS,
+    points={"update": 0.6, "state": 1.0, "stability": 0.25, "schedule": 0.15},
+)
+
+assignment = Assignment([nesterov, adagrad, rmsprop, adam, adamw, nadam], order=5)
