@@ -5,6 +5,7 @@ import inspect
 from importlib import import_module
 
 from layerlab.authoring.mistakes import Mistake
+from layerlab.authoring.mistakes import mistake as declare_mistake
 
 
 def with_mistakes(reference: str, module: str, mistakes: list[Mistake]) -> str:
@@ -44,7 +45,7 @@ def _needed(source_module: str, wanted: set[str], own_module: str) -> list[ast.s
                 continue
         if isinstance(node, ast.ClassDef | ast.FunctionDef):
             node.decorator_list = [
-                item for item in node.decorator_list if not ast.unparse(item).startswith("mistake(")
+                item for item in node.decorator_list if not _declares(item, source_module)
             ]
         kept.insert(0, node)
         used = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
@@ -52,6 +53,14 @@ def _needed(source_module: str, wanted: set[str], own_module: str) -> list[ast.s
             # A helper may be defined further down, so look through the whole file again.
             return _needed(source_module, wanted | used, own_module)
     return kept
+
+
+def _declares(decorator: ast.expr, source_module: str) -> bool:
+    """Whether it calls `mistake`, or a `partial` of it that holds wording shared by tasks."""
+    if not (isinstance(decorator, ast.Call) and isinstance(decorator.func, ast.Name)):
+        return False
+    called = getattr(import_module(source_module), decorator.func.id, None)
+    return getattr(called, "func", called) is declare_mistake
 
 
 def _is_import(node: ast.stmt) -> bool:
