@@ -32,14 +32,14 @@ def forward(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
     kept = actual != 0
     if mismatch := _wrong_values(actual, x * kept, check.options["scale"], check.label):
         return mismatch
-    if not x.all():
-        # A zero looks the same whether it was kept or not.
-        return _wrong_rate(kept[:, x != 0], rate)
-    if 0 < rate < 1 and kept.any() and not kept.all():
+    # A zero looks the same whether it was kept or not.
+    visible = np.broadcast_to(x != 0, kept.shape)
+    dropped = visible & ~kept
+    if 0 < rate < 1 and kept.any() and dropped.any():
         shared = [
             axis
-            for axis, length in enumerate(kept.shape)
-            if length > 1 and (kept == kept.take([0], axis)).all()
+            for axis in range(kept.ndim)
+            if visible.sum(axis).max() > 1 and not (kept.any(axis) & dropped.any(axis)).any()
         ]
         if 0 in shared:
             message = "It drops the same entries on every call."
@@ -47,7 +47,7 @@ def forward(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
         if shared:
             message = "Entries are dropped in groups: one draw is shared along a whole axis."
             return Mismatch(f"shared {shared}", message, mistake="mask-shared")
-    return _wrong_rate(kept, rate) or _dependence(kept, rate)
+    return _wrong_rate(kept[visible], rate) or (_dependence(kept, rate) if x.all() else None)
 
 
 def backward(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
@@ -73,7 +73,9 @@ def backward(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
         return Mismatch(f"{symptom} mask", message, mistake="mask-not-reused")
     if mismatch := _wrong_values(actual, upstream * passed, scale, check.label):
         return mismatch
-    if implausible(passed[:, x == 0], 1 - check.options["rate"]):
+    # The rate among the zeros says something new only if the forward pass draws its mask rightly.
+    odd = implausible(passed[:, x == 0], 1 - check.options["rate"])
+    if odd and forward(result, check, outputs) is None:
         message = "An input that is exactly 0 is not treated like the others in backward."
         return Mismatch("zeros", message, mistake="mask-from-values")
     return None
