@@ -170,3 +170,14 @@ class GradientNotMasked(Dropout):
 class MaskReadFromOutputs(Dropout):
     def backward_impl(self, grad_outputs: Array) -> Array:
         return grad_outputs * (self.forward_outputs != 0)
+
+
+@mistake(
+    Dropout,
+    "gradient-scaled-not-masked",
+    "Your backward pass multiplies by 1 - p, as if the layer were in evaluation.",
+    hint="Can a dropped input affect the loss? And by how much does a kept one?",
+)
+class GradientScaledNotMasked(Dropout):
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        return grad_outputs * (1 - self.p)
