@@ -1,6 +1,6 @@
 """Grading one submission with one pack. Every command and every platform comes through here."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from importlib.util import find_spec
 
@@ -61,8 +61,12 @@ class Grader:
         student: str = "",
         tasks: Iterable[str] = (),
         progress: Progress | None = None,
+        so_far: Callable[[Result], None] | None = None,
     ) -> Result:
-        """Grade the named tasks, or all. Nothing that a student did makes this raise."""
+        """Grade the named tasks, or all. Nothing that a student did makes this raise.
+
+        `so_far` is shown the unfinished result after each task.
+        """
         pack = self.pack
         names = {pack.task(name).name for name in tasks}
         chosen = [task for task in pack.tasks if task.name in names or not names]
@@ -77,7 +81,10 @@ class Grader:
         supervisor = Supervisor(self._nursery, submission, pack, self._limits, progress)
         marking = _Marking(supervisor, Explainer(pack, self._limits, Places(submission), []))
         try:
-            result.tasks = [self._skipped(task) or marking.result(task) for task in chosen]
+            for task in chosen:
+                result.tasks.append(self._skipped(task) or marking.result(task))
+                if so_far:
+                    so_far(result)
         finally:
             supervisor.close()
         notes = [marking.explainer.note(item) for item in supervisor.left_out]

@@ -45,7 +45,7 @@ def run(arguments: list[str]) -> None:
             app.command(name, rich_help_panel=panels[name])(function)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="layerlab")
     except BrokenPipeError:
@@ -54,6 +54,11 @@ def run(arguments: list[str]) -> None:
         _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except Exception as error:
+        if os.environ.get("LAYERLAB_DEBUG"):
+            raise
+        # Exit 1 would read as "some tasks failed".
+        _fail(f"internal error ({type(error).__name__}: {error}). LAYERLAB_DEBUG=1 shows where.")
 
 
 def _fail(message: str) -> None:

@@ -8,11 +8,11 @@ import typer
 from layerlab.errors import LayerlabError, unknown
 from layerlab.text import printable
 
-PLATFORMS = ("nbgrader", "gradescope", "github")
+PLATFORMS = ("nbgrader", "gradescope", "github", "github-staff")
 
 
 def release(
-    platform: Annotated[str, typer.Argument(help="nbgrader, gradescope or github.")],
+    platform: Annotated[str, typer.Argument(help="nbgrader, gradescope, github or github-staff.")],
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="Where the files go.")],
     assignments: Annotated[list[str] | None, typer.Argument(help="By default, every one.")] = None,
 ) -> None:
@@ -35,5 +35,6 @@ def release(
         raise LayerlabError(f"{directory} is a file, not a folder.")
     if directory.resolve().is_relative_to(course.template):
         raise LayerlabError(f"{directory} is inside what students receive. Choose another folder.")
-    for line in import_module(f"layerlab.release.{platform}").release(course, directory, names):
+    module = import_module(f"layerlab.release.{platform.replace('-', '_')}")
+    for line in module.release(course, directory, names):
         print(printable(line))

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: help setup demo test lint build audit bench
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /  make \1\t/p' Makefile
+
+setup: .venv/.full ## Create .venv, with every extra
+
+demo: .venv/.base ## Grade a small synthetic class (needs no torch)
+	@$(BIN)/python -m assignments.demo build/demo
+
+test: .venv/.full ## Run the tests
+	$(BIN)/pytest --numprocesses auto --dist loadfile --quiet
+
+lint: .venv/.full ## Run ruff on all code, and mypy on the source
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+build: .venv/.full ## Verify the reference and regenerate student_template/
+	$(BIN)/layerlab build
+
+audit: .venv/.full ## Prove the grader on every assignment, training included (slow)
+	$(BIN)/layerlab audit --training 10
+
+bench: .venv/.full ## Measure speed against pytest, nbgrader and PyTorch
+	$(BIN)/python -m tests.benchmarks.run
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("layerlab needs Python 3.11 or newer: make PYTHON=..." if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.full: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[authoring,dask,dev,h5,nbgrader]'
+	@touch .venv/.base $@
