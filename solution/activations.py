@@ -14,6 +14,8 @@ def _sigmoid(x: Array) -> Array:
 
 
 ### END SOLUTION
+
+
 class Sigmoid(Layer):
     """Squash each element into (0, 1): σ(x) = 1 / (1 + exp(−x))."""
 

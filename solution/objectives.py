@@ -50,6 +50,8 @@ def _floored_log(probabilities: Array) -> Array:
 
 
 ### END SOLUTION
+
+
 class BinaryCrossentropy(Loss):
     """The mean, over all elements, of −y log p − (1 − y) log(1 − p)."""
 
@@ -94,6 +96,8 @@ def _log_softmax(logits: Array) -> Array:
 
 
 ### END SOLUTION
+
+
 class SoftmaxCrossentropy(Loss):
     """Softmax and cross-entropy in one step: the batch mean of −log softmax(logits)[label]."""
 

@@ -1,6 +1,7 @@
 """The tasks of `objectives`, with their oracles."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -170,6 +171,13 @@ def identity_with_cost(x: Tensor, l1: float, l2: float) -> Tensor:
     return outputs
 
 
+class LayerWithCost(LayerTask):
+    """Its backward is not meant to be the slope of its forward, so feedback must not say so."""
+
+    def options(self) -> dict[str, Any]:
+        return {name: value for name, value in super().options().items() if name != "passes"}
+
+
 PENALTY_CASES: list[Recipe] = [
     case(mixed(1, 2), l1=0.3),
     case(mixed(2, 3), l1=0.0, l2=0.4),
@@ -188,7 +196,7 @@ l1l2 = LossTask(
     points={"value": 0.5, "gradient": 0.5},
 )
 
-activity_regularizer = LayerTask(
+activity_regularizer = LayerWithCost(
     ActivityRegularizer,
     oracle=identity_with_cost,
     subgradients="kinks",

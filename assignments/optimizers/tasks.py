@@ -1,5 +1,6 @@
 """The tasks of `optimizers`. Every oracle is PyTorch's own optimizer."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -24,13 +25,14 @@ def of_size(size: float) -> Values:
 
 def common_cases(**arguments: Any) -> list[Recipe]:
     """The first case uses the optimizer's defaults, and the others `arguments`."""
-    several = gradients(2, 3), gradients(2, 3)
+    unlike = gradients(3), gradients(3, 3), gradients(2, 1, 3, 2)
     return [
         case(gradients(3)),
         case(gradients(3), lr=0.1, **arguments),
-        case(*several, lr=0.3, **arguments),
-        case(gradients(3), gradients(3, 3), gradients(2, 1, 3, 2), lr=0.05, **arguments),
+        case(gradients(2, 3), gradients(2, 3), lr=0.3, **arguments),
         case(with_zeros(6), lr=0.1, **arguments),
+        # Shared state crashes here in many ways, which would keep "state" from naming it.
+        case(*unlike, lr=0.05, **arguments).counts_as("shapes"),
         case(gradients(3), lr=0.1, **arguments).with_rates(0.1, 0.02, 0.3).counts_as("schedule"),
     ]
 
@@ -45,12 +47,16 @@ def adaptive_cases(**arguments: Any) -> list[Recipe]:
     return common_cases(**arguments) + [recipe.counts_as("stability") for recipe in delicate]
 
 
+def without_decay(recipe: Recipe) -> Recipe:
+    return replace(recipe, arguments=recipe.arguments | {"weight_decay": 0.0})
+
+
 nesterov = OptimizerTask(
     Nesterov,
     oracle=partial(torch.optim.SGD, nesterov=True),
     cases=common_cases(momentum=0.7),
     steps=STEPS,
-    points={"update": 0.5, "state": 0.8, "schedule": 0.2},
+    points={"update": 0.5, "state": 0.7, "shapes": 0.1, "schedule": 0.2},
 )
 
 adagrad = OptimizerTask(
@@ -58,7 +64,7 @@ adagrad = OptimizerTask(
     oracle=torch.optim.Adagrad,
     cases=adaptive_cases(),
     steps=STEPS,
-    points={"update": 0.4, "state": 0.7, "stability": 0.25, "schedule": 0.15},
+    points={"update": 0.4, "state": 0.6, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )
 
 rmsprop = OptimizerTask(
@@ -66,7 +72,7 @@ rmsprop = OptimizerTask(
     oracle=torch.optim.RMSprop,
     cases=adaptive_cases(alpha=0.8),
     steps=STEPS,
-    points={"update": 0.4, "state": 0.7, "stability": 0.25, "schedule": 0.15},
+    points={"update": 0.4, "state": 0.6, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )
 
 adam = OptimizerTask(
@@ -74,15 +80,25 @@ adam = OptimizerTask(
     oracle=torch.optim.Adam,
     cases=adaptive_cases(betas=(0.7, 0.85)),
     steps=STEPS,
-    points={"update": 0.6, "state": 1.0, "stability": 0.25, "schedule": 0.15},
+    points={"update": 0.6, "state": 0.9, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )
 
 adamw = OptimizerTask(
     AdamW,
     oracle=torch.optim.AdamW,
-    cases=adaptive_cases(betas=(0.7, 0.85), weight_decay=0.4),
+    cases=[
+        *map(without_decay, adaptive_cases(betas=(0.7, 0.85))),
+        *[recipe.counts_as("decay") for recipe in common_cases(weight_decay=0.4)],
+    ],
     steps=STEPS,
-    points={"update": 0.6, "state": 0.5, "stability": 0.25, "schedule": 0.15},
+    points={
+        "update": 0.15,
+        "state": 0.2,
+        "shapes": 0.05,
+        "stability": 0.1,
+        "schedule": 0.05,
+        "decay": 0.95,
+    },
     needs=["Adam"],
 )
 
@@ -91,7 +107,7 @@ nadam = OptimizerTask(
     oracle=torch.optim.NAdam,
     cases=adaptive_cases(betas=(0.7, 0.85), momentum_decay=5.0),
     steps=STEPS,
-    points={"update": 0.6, "state": 1.0, "stability": 0.25, "schedule": 0.15},
+    points={"update": 0.6, "state": 0.9, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )
 
 assignment = Assignment([nesterov, adagrad, rmsprop, adam, adamw, nadam], order=5)

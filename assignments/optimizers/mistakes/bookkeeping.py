@@ -19,7 +19,7 @@ state_reset = partial(
 state_shared = partial(
     mistake,
     id="state-shared-between-parameters",
-    explanation="Parameters of the same shape share one state, so each sees the other's gradients.",
+    explanation="Two parameters share one state, so each one's step sees the other's gradients.",
     hint="There is one optimizer, and an updater for each parameter. Which should own the state?",
 )
 rate_read_once = partial(
@@ -28,11 +28,11 @@ rate_read_once = partial(
     explanation="You keep stepping at the first learning rate after self.lr has changed.",
     hint="A schedule changes the rate during training. When does your code read it?",
 )
-machine_epsilon = partial(
+eps_ignored = partial(
     mistake,
     id="eps-ignored",
-    explanation="Your denominator uses a much smaller constant than the eps that was asked for.",
-    hint="Two things here are called eps. Which one did the constructor store?",
+    explanation="Your denominator uses some other constant than the eps that was asked for.",
+    hint="Where does the constructor keep it? The eps of interface is a different number.",
 )
 
 
@@ -67,6 +67,12 @@ class MachineEpsilon(Variant):
         return self.right_updater(shape)
 
 
+class UsualEpsilon(Variant):
+    def get_parameter_updater(self, shape: Shape) -> Updater:
+        self.eps = 1e-8
+        return self.right_updater(shape)
+
+
 @state_reset(Nesterov)
 class NesterovStateReset(StateReset, Nesterov): ...
 
@@ -91,8 +97,12 @@ class AdagradStateShared(StateShared, Adagrad): ...
 class AdagradRateReadOnce(RateReadOnce, Adagrad): ...
 
 
-@machine_epsilon(Adagrad)
+@eps_ignored(Adagrad)
 class AdagradMachineEpsilon(MachineEpsilon, Adagrad): ...
+
+
+@eps_ignored(Adagrad)
+class AdagradUsualEpsilon(UsualEpsilon, Adagrad): ...
 
 
 @state_reset(RMSprop)
@@ -107,8 +117,12 @@ class RMSpropStateShared(StateShared, RMSprop): ...
 class RMSpropRateReadOnce(RateReadOnce, RMSprop): ...
 
 
-@machine_epsilon(RMSprop)
+@eps_ignored(RMSprop)
 class RMSpropMachineEpsilon(MachineEpsilon, RMSprop): ...
+
+
+@eps_ignored(RMSprop)
+class RMSpropUsualEpsilon(UsualEpsilon, RMSprop): ...
 
 
 @state_reset(Adam)
@@ -123,8 +137,12 @@ class AdamStateShared(StateShared, Adam): ...
 class AdamRateReadOnce(RateReadOnce, Adam): ...
 
 
-@machine_epsilon(Adam)
+@eps_ignored(Adam)
 class AdamMachineEpsilon(MachineEpsilon, Adam): ...
+
+
+@eps_ignored(Adam)
+class AdamUsualEpsilon(UsualEpsilon, Adam): ...
 
 
 @state_reset(AdamW)
@@ -139,8 +157,12 @@ class AdamWStateShared(StateShared, AdamW): ...
 class AdamWRateReadOnce(RateReadOnce, AdamW): ...
 
 
-@machine_epsilon(AdamW)
+@eps_ignored(AdamW)
 class AdamWMachineEpsilon(MachineEpsilon, AdamW): ...
+
+
+@eps_ignored(AdamW)
+class AdamWUsualEpsilon(UsualEpsilon, AdamW): ...
 
 
 @state_reset(Nadam)
@@ -155,5 +177,9 @@ class NadamStateShared(StateShared, Nadam): ...
 class NadamRateReadOnce(RateReadOnce, Nadam): ...
 
 
-@machine_epsilon(Nadam)
+@eps_ignored(Nadam)
 class NadamMachineEpsilon(MachineEpsilon, Nadam): ...
+
+
+@eps_ignored(Nadam)
+class NadamUsualEpsilon(UsualEpsilon, Nadam): ...
