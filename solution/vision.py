@@ -415,14 +415,14 @@ class Reshape(Layer):
 def train_autoencoder(x_train: Array, x_valid: Array) -> Model:
     """Return a model that rebuilds images (n, 1, 28, 28) from a code of at most 16 numbers."""
     ### BEGIN SOLUTION
-    model = Model(SquaredError(), Adam(lr=0.005), dtype=np.float32)
-    encoder = [StridedConv2D(8, 4, 2, 1, input_shape=(1, 28, 28)), ReLU()]
+    model = Model(SquaredError(), Adam(lr=0.003), dtype=np.float32)
+    encoder = [StridedConv2D(16, 4, 2, 1, input_shape=(1, 28, 28)), ReLU()]
     encoder += [StridedConv2D(16, 4, 2, 1), ReLU(), Reshape([-1]), Dense(16)]
     decoder = [Dense(16 * 7 * 7), ReLU(), Reshape([16, 7, 7])]
-    decoder += [ConvTranspose2D(8, 4, 2, 1), ReLU(), ConvTranspose2D(1, 4, 2, 1)]
+    decoder += [ConvTranspose2D(16, 4, 2, 1), ReLU(), ConvTranspose2D(1, 4, 2, 1)]
     for layer in encoder + decoder:
         model.add(layer)
-    model.fit(x_train, x_train, batch_size=32, epochs=10, x_valid=x_valid, y_valid=x_valid)
+    model.fit(x_train, x_train, batch_size=32, epochs=8, x_valid=x_valid, y_valid=x_valid)
     return model
     ### END SOLUTION
 

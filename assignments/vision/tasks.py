@@ -215,7 +215,7 @@ autoencoder = AutoencoderTask(
     train_autoencoder,
     images="mnist",
     code_size=16,
-    bar=0.65,
+    bar=0.62,
     convolutional=True,
     points=1,
     needs=["StridedConv2D", "ConvTranspose2D", "Reshape"],

@@ -23,7 +23,7 @@ def run(train: Any, inputs: dict[str, Any], trial: Trial) -> None:
 
 def _rebuild(model: Any, images: Array, decoys: Array, code_size: int) -> Array:
     for layer in model.layers:
-        layer.is_training = False
+        layer.is_training, layer.guarded = False, model.guarded
     codes, decoder = _encode(model, images, code_size)
     # A layer that looks back at what an earlier one saw now finds other images, in another order.
     _encode(model, np.resize(decoys[: len(images)], images.shape), code_size)
