@@ -200,22 +200,53 @@ class _Steps(GraphModel):
         return self.merge(arrived["input"])
 
 
-@mistake(
-    GraphModel,
-    "only-last-gradient-kept",
-    "When a node feeds several others, each gradient that comes back replaces the one before.",
-    hint="If s feeds 2s + 3s, what is the derivative with respect to s?",
+TWO_CONSUMERS = "If s feeds 2s + 3s, what is the derivative with respect to s?"
+REPLACED = (
+    "When a node feeds several others, each gradient that comes back replaces the one before."
 )
+
+
+@mistake(GraphModel, "only-last-gradient-kept", REPLACED, hint=TWO_CONSUMERS)
 class LastGradient(_Steps):
     def merge(self, arrived: list[Array]) -> Array:
         return arrived[-1]
+
+
+@mistake(GraphModel, "only-last-gradient-kept", REPLACED, hint=TWO_CONSUMERS)
+class LastGradientFromZeros(LastGradient):
+    """The same, in code that passes zeros through an unused branch."""
+
+    def is_skipped(self, arrived: list[Array]) -> bool:
+        return False
+
+    def through(self, name: str, arrived: list[Array]) -> Array:
+        return super().through(name, [np.zeros_like(self.outputs[name]), *arrived])
+
+
+class _OtherOrder(GraphModel):
+    """Runs parallel branches the other way round, which changes whose gradient comes last."""
+
+    def build_impl(self) -> None:
+        graph = {"input": [], **dict(reversed(self.sources.items()))}
+        self.order = topological_order(graph)[1:]
+        super().build_impl()
+
+
+@mistake(GraphModel, "only-last-gradient-kept", REPLACED, hint=TWO_CONSUMERS)
+class LastGradientOtherOrder(_OtherOrder, LastGradient):
+    pass
+
+
+@mistake(GraphModel, "only-last-gradient-kept", REPLACED, hint=TWO_CONSUMERS)
+class LastGradientFromZerosOtherOrder(_OtherOrder, LastGradientFromZeros):
+    pass
 
 
 @mistake(
     GraphModel,
     "only-first-gradient-kept",
     "When a node feeds several others, you use only the first gradient that comes back.",
-    hint="If s feeds 2s + 3s, what is the derivative with respect to s?",
+    hint=TWO_CONSUMERS,
 )
 class FirstGradient(_Steps):
     def merge(self, arrived: list[Array]) -> Array:
@@ -226,7 +257,7 @@ class FirstGradient(_Steps):
     GraphModel,
     "consumer-gradients-averaged",
     "When a node feeds several others, you average the gradients that come back.",
-    hint="If s feeds 2s + 3s, what is the derivative with respect to s?",
+    hint=TWO_CONSUMERS,
 )
 class AveragedGradients(_Steps):
     def merge(self, arrived: list[Array]) -> Array:

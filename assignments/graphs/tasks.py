@@ -90,6 +90,8 @@ def mix(*sources: str) -> Node:
     return Node("mix", sources)
 
 
+# The numbers of a mistake that keeps only one gradient depend on the student's topological order.
+# So only one case has branches that can run either way round, and the catalogue holds both ways.
 graph_model = GraphTask(
     GraphModel,
     cases=[
@@ -111,28 +113,38 @@ graph_model = GraphTask(
             mixed(5, 2),
             mixed(1, 2),
             nodes={
-                "y": mix("b", "m", "a"),
+                "y": mix("b", "m", "c"),
                 "a": sine("m"),
                 "h": linear("input", 4, penalized=True),
                 "m": mix("r", "h"),
-                "b": linear("m", 4),
+                "b": mix("a", "m"),
+                "c": mix("m", "b", "a"),
                 "r": linear("h", 4, nested=True),
             },
             output="y",
         ),
         case(
+            mixed(3, 2),
+            nodes={
+                "h": mix("input", "input"),
+                "left": mix("h", "input"),
+                "right": mix("input", "h"),
+                "y": mix("right", "h", "left", "input"),
+            },
+            output="y",
+        ),
+        case(
             mixed(3, 4, 1),
-            nodes={"h": linear("input", 5), "g": linear("input", 5), "m": mix("h", "g")},
+            nodes={"h": linear("input", 5), "g": linear("h", 5), "m": mix("h", "g")},
             output="m",
         ),
         case(
             mixed(2, 3),
             nodes={
                 "h": linear("input", 2),
-                "side": linear("h", 4),
+                "side": mix("h", "y"),
                 "y": sine("h"),
-                "tip": sine("side"),
-                "after": linear("y", 1),
+                "tip": linear("side", 1),
             },
             output="y",
         ),

@@ -230,6 +230,7 @@ def rates_of(scheduler: Any, count: int, lr: float, **arguments: Any) -> list[fl
     return rates
 
 
+# Most cases fix their rates, so that a student can read them in the feedback and try them out.
 LOW, HIGH = uniform(low=0.01, high=0.05), uniform(low=0.2, high=0.9)
 
 exponential_decay = ScheduleTask(
@@ -238,8 +239,8 @@ exponential_decay = ScheduleTask(
         lr_scheduler.ExponentialLR, count, lr, gamma=math.exp(-math.log(2) / half_life)
     ),
     cases=[
-        case(range(5), lr=HIGH, half_life=2),
-        case(range(4), lr=LOW, half_life=0.8),
+        case(range(5), lr=0.8, half_life=2),
+        case(range(4), lr=0.1, half_life=0.8),
         case([30, 7, 7, 0, 55], lr=HIGH, half_life=12.5),
     ],
     points=0.5,
@@ -277,16 +278,16 @@ sgdr = ScheduleTask(
     callback="on_restart",
     calls=restarts,
     cases=[
-        case(range(4), min_lr=0.0, max_lr=HIGH, period=4),
-        case(range(8), min_lr=LOW, max_lr=HIGH, period=3),
-        case(range(16), min_lr=LOW, max_lr=HIGH, period=2, growth=2),
-        case(range(15), min_lr=LOW, max_lr=HIGH, period=1, growth=3, decay=0.6),
-        case(range(10), min_lr=LOW, max_lr=HIGH, period=2, growth=1, decay=0.8, cycles=3),
-        case(range(8), min_lr=LOW, max_lr=HIGH, period=3, growth=2, decay=1.0, cycles=1),
+        case(range(4), min_lr=0.0, max_lr=0.8, period=4),
+        case(range(8), min_lr=0.1, max_lr=0.8, period=3),
+        case(range(16), min_lr=0.1, max_lr=0.8, period=2, growth=2),
+        case(range(15), min_lr=0.1, max_lr=0.8, period=1, growth=3, decay=0.6),
+        case(range(10), min_lr=0.1, max_lr=0.8, period=2, growth=1, decay=0.8, cycles=3),
+        case(range(8), min_lr=0.1, max_lr=0.8, period=3, growth=2, decay=1.0, cycles=1),
         # Step 121 starts a cycle, which a logarithm to base 3 misses by a rounding error.
         case([121, 5, 5, 120, 0, 40], min_lr=LOW, max_lr=HIGH, period=1, growth=3, decay=0.9),
         *(
-            case(range(count), min_lr=LOW, max_lr=HIGH, **arguments, on_restart=True)
+            case(range(count), min_lr=0.1, max_lr=0.8, **arguments, on_restart=True)
             for count, arguments in [
                 (8, {"period": 3, "growth": 1, "decay": 1.0, "cycles": None}),
                 (17, {"period": 2, "growth": 2, "decay": 0.5, "cycles": 3}),
@@ -312,9 +313,9 @@ def cyclical(reference: type, bend: Callable[[Tensor], Tensor]) -> ScheduleTask:
         return (min_lr + (max_lr - min_lr) * bend(torch.tensor(triangle))).tolist()
 
     cases = [
-        case(range(7), min_lr=0.0, max_lr=HIGH, half_period=3),
-        case(range(22), min_lr=LOW, max_lr=HIGH, half_period=5),
-        case(range(5), min_lr=LOW, max_lr=HIGH, half_period=1),
+        case(range(7), min_lr=0.0, max_lr=0.8, half_period=3),
+        case(range(22), min_lr=0.1, max_lr=0.8, half_period=5),
+        case(range(5), min_lr=0.1, max_lr=0.8, half_period=1),
         case([61, 3, 3, 0, 110], min_lr=LOW, max_lr=HIGH, half_period=8),
     ]
     return ScheduleTask(reference, oracle=oracle, cases=cases, points=0.5)

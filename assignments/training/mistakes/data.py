@@ -21,6 +21,24 @@ def negative_label_wraps(labels: Array, num_classes: int) -> Array:
     return one_hot(np.where(labels < 0, labels + num_classes, labels), num_classes)
 
 
+UNCHECKED = "You use the labels as indices without checking that each names a class."
+WHICH_ERROR = (
+    "NumPy accepts -1, and raises an IndexError for the rest. What does the handout ask for?"
+)
+
+
+@mistake(one_hot, "labels-not-checked", UNCHECKED, hint=WHICH_ERROR)
+def unchecked_rows(labels: Array, num_classes: int) -> Array:
+    return np.eye(num_classes)[labels]
+
+
+@mistake(one_hot, "labels-not-checked", UNCHECKED, hint=WHICH_ERROR)
+def unchecked_columns(labels: Array, num_classes: int) -> Array:
+    rows = np.zeros((len(labels), num_classes))
+    rows[np.arange(len(labels)), labels] = 1
+    return rows
+
+
 @mistake(
     one_hot,
     "unknown-label-gives-zeros",
@@ -187,6 +205,19 @@ def pairs_torn_apart(x: Array, y: Array, batch_size: int, shuffle: bool = True) 
 def drawn_with_replacement(x: Array, y: Array, batch_size: int, shuffle: bool = True) -> Batches:
     order = np.random.choice(len(x), len(x)) if shuffle else np.arange(len(x))
     return batches(x[order], y[order], batch_size, shuffle=False)
+
+
+@mistake(
+    batches,
+    "shuffled-in-place",
+    "To shuffle, you write into the arrays that you were given.",
+    hint="The caller still needs its data as it was. What else could you put in a random order?",
+)
+def shuffled_in_place(x: Array, y: Array, batch_size: int, shuffle: bool = True) -> Batches:
+    if shuffle:
+        order = np.random.permutation(len(x))
+        x[:], y[:] = x[order], y[order]
+    return batches(x, y, batch_size, shuffle=False)
 
 
 @mistake(

@@ -109,6 +109,18 @@ class CallbackAtStart(_Steps):
 
 @mistake(
     SGDR,
+    "callback-given-finished-cycle",
+    "The number that you give on_restart is one too small.",
+    hint="Is it the number of the cycle that ends, or of the one that begins?",
+)
+class FinishedCycle(_Steps):
+    def restart_at(self, step: int) -> int | None:
+        cycle = super().restart_at(step)
+        return None if cycle is None else cycle - 1
+
+
+@mistake(
+    SGDR,
     "callback-never-called",
     "You never call on_restart.",
     hint="How does the caller learn that a new cycle has begun?",

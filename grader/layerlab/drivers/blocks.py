@@ -1,4 +1,4 @@
-"""A training function whose model must hold several blocks of one class, with parameters in each."""
+"""A training function whose model must hold several blocks of one class, each with parameters."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A model made from a graph of layers: built, its flat buffers tried, and run in both directions."""
+"""A model made from a graph of layers: run in both directions, and its flat buffers tried."""
 
 from typing import Any
 

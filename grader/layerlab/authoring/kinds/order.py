@@ -16,7 +16,8 @@ class OrderTask(Declaration):
     """A case is a family of graphs: dicts from each node's name to the names of its sources.
 
     Any order is right that puts each node after its sources. A graph in which graphlib finds a
-    cycle must be refused with a ValueError, which counts as "cycles". Calling graphlib earns nothing.
+    cycle must be refused with a ValueError, which counts as "cycles". A solution that itself
+    calls graphlib earns nothing.
     """
 
     driver = "order"

@@ -9,7 +9,7 @@ from layerlab.pack import Check
 
 
 def topological(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
-    """`actual` lists nodes by number. The options give their `count`, and `edges` (source, node)."""
+    """`actual` lists nodes by number. The options give `count` and `edges` (source, node)."""
     count, edges = check.options["count"], check.options["edges"]
     if actual.ndim != 1:
         return Mismatch("shape")

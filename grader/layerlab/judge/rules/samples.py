@@ -34,9 +34,9 @@ def distribution(actual: Array, check: Check, outputs: Outputs) -> Mismatch | No
     values = np.sort(actual, axis=None).astype(np.float64)
     if _fits(values / scale, family):
         return _dependence(actual > 0)
-    found = math.sqrt(np.mean(values**2))
+    found = np.sqrt(np.mean(values**2))
     looks = next((name for name in QUANTILES if _has_form(values / found, name)), "other")
-    nearest = min([scale, *check.options["rivals"]], key=lambda s: abs(math.log(found / s)))
+    nearest = min([scale, *check.options["rivals"]], key=lambda s: abs(np.log(found / s)))
     size = "wide" if found > scale else "narrow"
     symptom = f"{nearest:.6g}" if _has_unit_scale(values / nearest) else size
     if looks != family:
