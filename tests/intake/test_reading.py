@@ -116,6 +116,13 @@ def test_imported_files_come_along_but_cannot_replace_a_library(read):
     assert set(submission.modules) == {"mlp", "helpers", "a", "b", "deep"}
 
 
+def test_a_package_is_imported_but_its_inner_modules_ask_for_a_person(read):
+    files = {"mlp.py": "import helpers\nfrom util.maths import x\n" + MLP}
+    submission = read(files | {"helpers/__init__.py": "x = 1", "util/maths.py": "x = 1"})
+    assert paths(submission) == {"mlp": "mlp.py", "helpers": "helpers/__init__.py"}
+    assert len(submission.review) == 1 and "the folder util" in submission.review[0]
+
+
 def test_tasks_may_be_spread_over_files(read):
     cells = as_cells(MLP)
     submission = read({"optimizers.py": "\n".join(cells[:3]), "layers.py": "\n".join(cells[3:])})

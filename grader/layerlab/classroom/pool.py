@@ -6,7 +6,6 @@ The standard library's pools outlive a killed parent, and one lost process fails
 import contextlib
 import os
 import pickle
-import subprocess
 import sys
 import threading
 from collections.abc import Generator, Iterator
@@ -15,17 +14,12 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from layerlab.classroom.handins import Handin
+from layerlab.classroom.job_process import JobProcess
 from layerlab.classroom.jobs import Clerk, Marker, Options, Outcome, carry_out
 from layerlab.errors import LayerlabError
 
 if TYPE_CHECKING:
     from layerlab.pack import Pack
-
-_PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[1:]; "
-    "from layerlab.classroom.job_process import main; main()"
-)
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def cores() -> int:
@@ -45,7 +39,10 @@ def run_in_processes(
 ) -> Generator[Outcome, None, None]:
     pending = iter(handins)
     finished: SimpleQueue[Outcome | Exception] = SimpleQueue()
-    lanes = [_Lane((download, out_dir, pack.data, options)) for _ in range(count)]
+    processes: list[JobProcess] = []
+    for _ in range(count):
+        processes.append(JobProcess(siblings=processes))
+    lanes = [_Lane(process, (download, out_dir, pack.data, options)) for process in processes]
     threads = [threading.Thread(target=lane.work, args=(pending, finished)) for lane in lanes]
     try:
         for thread in threads:
@@ -67,11 +64,11 @@ def run_in_processes(
 class _Lane:
     """Feeds one job process, and replaces it if it dies."""
 
-    def __init__(self, setup: object) -> None:
+    def __init__(self, process: JobProcess, setup: object) -> None:
+        self._process: JobProcess | None = process
         self._setup = setup
-        self._process: subprocess.Popen[bytes] | None = None
-        self._stopped = False
-        self._starting = threading.Lock()
+        self._is_set_up = self._stopped = False
+        self._changing = threading.Lock()
 
     def work(self, pending: Iterator[Handin], finished: "SimpleQueue[Outcome | Exception]") -> None:
         try:
@@ -83,18 +80,17 @@ class _Lane:
             self._retire()
 
     def stop(self) -> None:
-        with self._starting:
+        with self._changing:
             self._stopped = True
-            if process := self._process:
-                process.kill()
+            if self._process:
+                self._process.kill()
 
     def _carry_out(self, handin: Handin) -> Outcome:
         for failure in (None, None, "it twice ended the process that was grading it"):
             try:
-                process = self._process or self._start()
-                _send(process, (handin, failure))
-                assert process.stdout is not None
-                reply: Outcome | LayerlabError = pickle.load(process.stdout)
+                process = self._ready_process()
+                process.send((handin, failure))
+                reply: Outcome | LayerlabError = process.receive()
             except (EOFError, OSError, pickle.UnpicklingError):
                 self._retire()
                 continue
@@ -103,27 +99,18 @@ class _Lane:
             return reply
         raise LayerlabError("The grading processes keep ending. Try again with --jobs 1.")
 
-    def _start(self) -> "subprocess.Popen[bytes]":
-        with self._starting:
+    def _ready_process(self) -> JobProcess:
+        with self._changing:
             if self._stopped:
                 raise LayerlabError("The run was stopped.")
-            self._process = process = subprocess.Popen(
-                [sys.executable, "-c", _PROGRAM, *sys.path],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | _ONE_THREAD,
-                start_new_session=True,  # Ctrl-C is for the parent alone.
-            )
-        _send(process, self._setup)
+            process = self._process = self._process or JobProcess()
+        if not self._is_set_up:
+            process.send(self._setup)
+            self._is_set_up = True
         return process
 
     def _retire(self) -> None:
-        if process := self._process:
-            process.communicate(pickle.dumps(None))
-            self._process = None
-
-
-def _send(process: "subprocess.Popen[bytes]", message: object) -> None:
-    assert process.stdin is not None
-    pickle.dump(message, process.stdin)
-    process.stdin.flush()
+        with self._changing:
+            process, self._process, self._is_set_up = self._process, None, False
+        if process:
+            process.finish()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -54,7 +54,8 @@ def grade(
     from layerlab.classroom import grade_class
 
     chosen = _choose_pack(assignment, pack)
-    bars: list[tqdm[None]] = []
+    bars: list[tqdm[NoReturn]] = []
+    tqdm.monitor_interval = 0  # Its thread would keep the job processes from being forked.
 
     def show_progress(done: int, total: int) -> None:
         if not bars:

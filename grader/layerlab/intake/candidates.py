@@ -27,6 +27,8 @@ class Candidate:
     def __init__(self, file: File) -> None:
         self.path = file.path
         self.name = module_name(file.name)
+        if self.name == "__init__":
+            self.name = ["", *file.path.lower().split("/")][-2]
         self.fault: str | None = None
         """Why the file cannot be used. Its source is then empty."""
         self.saves: list[str] = []

@@ -94,6 +94,18 @@ class Selection:
                 if found := self._imported_by(importer, name):
                     self.chosen[name] = found
                     pending.append(found)
+                if self._reaches_into_folder(importer, name):
+                    self._flag(
+                        f"{importer.path} imports from the folder {name}. Modules inside a folder "
+                        "cannot be imported in grading: keep helpers beside the main file."
+                    )
+
+    def _reaches_into_folder(self, importer: Candidate, name: str) -> bool:
+        inside = f"{importer.path.rpartition('/')[0]}/{name}/".lstrip("/")
+        if name == "solution" or not any(c.path.startswith(inside) for c in self._candidates):
+            return False
+        dotted = re.search(rf"(?:from|import) +{re.escape(name)}\.", importer.source.text)
+        return name not in self.chosen or dotted is not None
 
     def _imported_by(self, importer: Candidate, name: str) -> Candidate | None:
         """As in Python, a file beside the importer comes first."""
