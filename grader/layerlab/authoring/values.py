@@ -115,3 +115,14 @@ def probabilities(rows: int, classes: int) -> Values:
 def evaluation(values: Values) -> Values:
     """In a layer's case: a forward pass in evaluation mode."""
     return replace(values, conditions=(*values.conditions, "evaluation"))
+
+
+def constant(values: Values) -> Values:
+    """Among tensors: one that requires no gradient."""
+    return replace(values, conditions=(*values.conditions, "constant"))
+
+
+def in_float32(values: Values) -> Values:
+    return replace(
+        values, draw=lambda random: values.draw(random).astype(np.float32), note="float32"
+    )
