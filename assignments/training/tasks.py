@@ -259,12 +259,12 @@ def warm_restarts(
     growth: int,
     decay: float,
     cycles: int | None,
-) -> Array:
+) -> list[float]:
     scheduler = lr_scheduler.CosineAnnealingWarmRestarts
     rates = np.array(rates_of(scheduler, count, max_lr, T_0=period, T_mult=growth, eta_min=min_lr))
     # torch has no decay and no last cycle. Each of its cycles shows as a return to the peak.
     cycle = np.cumsum(np.isclose(rates, max_lr, rtol=1e-12, atol=0)) - 1
-    return min_lr + (rates - min_lr) * decay**cycle * (cycle < (cycles or count))
+    return list(min_lr + (rates - min_lr) * decay**cycle * (cycle < (cycles or count)))
 
 
 def restarts(count: int, period: int, growth: int, cycles: int | None) -> dict[int, int]:
@@ -286,14 +286,9 @@ sgdr = ScheduleTask(
         case(range(8), min_lr=0.1, max_lr=0.8, period=3, growth=2, decay=1.0, cycles=1),
         # Step 121 starts a cycle, which a logarithm to base 3 misses by a rounding error.
         case([121, 5, 5, 120, 0, 40], min_lr=LOW, max_lr=HIGH, period=1, growth=3, decay=0.9),
-        *(
-            case(range(count), min_lr=0.1, max_lr=0.8, **arguments, on_restart=True)
-            for count, arguments in [
-                (8, {"period": 3, "growth": 1, "decay": 1.0, "cycles": None}),
-                (17, {"period": 2, "growth": 2, "decay": 0.5, "cycles": 3}),
-                (4, {"period": 1, "growth": 1, "decay": 1.0, "cycles": None}),
-            ]
-        ),
+        case(range(8), min_lr=0.1, max_lr=0.8, period=3, on_restart=True),
+        case(range(17), min_lr=0.1, max_lr=0.8, period=2, growth=2, cycles=3, on_restart=True),
+        case(range(4), min_lr=0.1, max_lr=0.8, period=1, on_restart=True),
     ],
     points={"rates": 1.25, "callback": 0.5},
 )

@@ -14,6 +14,8 @@ from layerlab.pack import Case, Check
 
 # Over all the epochs of a shuffled case. With four samples, that is enough to test each place.
 DRAWS = 2400
+# So that an unwanted shuffle of three samples cannot leave them in order by luck.
+UNSHUFFLED_EPOCHS = 12
 
 
 class BatchesTask(Declaration):
@@ -46,7 +48,7 @@ class BatchesTask(Declaration):
         batch_size, shuffle = (
             self.with_defaults(recipe.arguments)[name] for name in ("batch_size", "shuffle")
         )
-        repeats = math.ceil(DRAWS / len(x)) if shuffle and len(x) > 1 else 2
+        repeats = math.ceil(DRAWS / len(x)) if shuffle and len(x) > 1 else UNSHUFFLED_EPOCHS
         expected = np.tile(self.oracle(len(x), batch_size), (repeats, 1))
         sizes = Check("sizes", "batch sizes", "sizes", expected, "batches.sizes")
         order = Check("x", "order", "shuffling" if shuffle else "order")

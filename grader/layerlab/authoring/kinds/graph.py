@@ -100,7 +100,8 @@ def _run_oracle(
     import torch
 
     leaves = {n: {key: tensor(v, True) for key, v in own.items()} for n, own in parameters.items()}
-    data, penalties = tensor(x, True), []
+    data = tensor(x, True)
+    penalties: list[Any] = []
 
     @cache
     def value(name: str) -> Any:
@@ -111,7 +112,7 @@ def _run_oracle(
         if node.kind == "linear":
             result = torch.nn.functional.linear(first, own["weights"].T, own["biases"])
         elif node.kind == "mix":
-            result = sum(s * source for s, source in zip(own["shares"], sources, strict=True))
+            result = torch.stack(sources, dim=-1) @ own["shares"]
         else:
             result = first.sin()
         if node.penalized:
