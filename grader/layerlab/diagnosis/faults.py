@@ -51,7 +51,7 @@ _BY_WORDS: list[tuple[tuple[str, ...], Finding]] = [
         Finding(
             "shapes-not-aligned",
             "The shapes in a matrix product do not line up.",
-            "In a @ b, the last axis of a must match the first of b. Is one transposed, or swapped?",
+            "In a @ b, the last axis of a must match the first of b. Is one transposed?",
         ),
     ),
     (

@@ -46,8 +46,8 @@ class Evidence:
 
 def find_pattern(verdicts: list[Verdict], hidden: bool) -> Finding | None:
     """How the values of one output are wrong. `verdicts` holds its right cases too."""
-    failed = [v for v in verdicts if not v.passed]
-    if any(v.actual is None or v.fault or v.check.expected is None for v in failed):
+    failed = [v for v in verdicts if v.mismatch]
+    if any(v.check.expected is None for v in failed):
         return None
     samples = [
         Sample(v.actual.astype(float), v.check.expected.astype(float), v.check, v.mismatch.wrong)
@@ -116,18 +116,20 @@ def _factor(evidence: Evidence) -> Finding | None:
         if not (ratios[-1] and sample.equals(ratios[-1] * sample.expected)):
             return None
     label = evidence.label
-    # A right case refutes a factor, unless the factor is 1 there or the answer is 0.
+    # A right case narrows the claim, unless the factor is 1 there or the answer is 0.
     right = [v.check for v in evidence.verdicts if v.passed and v.check.typical_size > 1e-9]
     scope = "" if not right else "Where it is wrong, "
     if np.allclose(ratios, -1, rtol=1e-4):
         message = _sentence(scope, f"your {label} has the right size and the opposite sign.")
         return Finding("opposite-sign", message, "Follow the minus signs through your formula.")
-    for name, values in _named_factors(evidence):
-        if any(check.traits.get("factors", {}).get(name, 1) != 1 for check in right):
-            continue
+
+    def is_partial(name: str) -> bool:
+        return any(check.traits.get("factors", {}).get(name) != 1 for check in right)
+
+    for name, values in sorted(_named_factors(evidence), key=lambda item: is_partial(item[0])):
         for verb, power in (("multiplied", 1), ("divided", -1)):
             if np.allclose(ratios, np.power(values, power), rtol=1e-4, atol=0):
-                start = scope if name in _CONSTANTS else ""
+                start = scope if is_partial(name) else ""
                 return Finding(
                     f"{verb}-by-{name.removeprefix('the ')}".replace("'s", "").replace(" ", "-"),
                     _sentence(start, f"your {label} is the right one {verb} by {name}."),
@@ -214,8 +216,8 @@ def _regions(sample: Sample) -> Iterator[tuple[str, str, Array]]:
     """Parts of an output to which a fault may be confined: an id, words, and a mask."""
     shape, inputs = sample.expected.shape, sample.check.traits.get("inputs")
     if len(shape) == 4:
-        # As far as a kernel reaches, which is not known here: up to two entries from the edge.
-        for width in (1, 2):
+        # As far as a kernel reaches, which is not known here: up to four entries from the edge.
+        for width in range(1, 5):
             border = np.ones(shape, bool)
             border[..., width:-width, width:-width] = False
             yield "borders", f"within {width} of the image's borders", border

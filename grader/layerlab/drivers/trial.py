@@ -41,7 +41,7 @@ class Trial:
         self._lent: list[tuple[str, Array, bytes]] = []
 
     def lend(self, value: Any, name: str = "inputs") -> Any:
-        """A read-only copy of an array, which `step` later checks. Other values pass as they are."""
+        """A read-only copy of an array, which `step` later checks. Other values pass unchanged."""
         if not isinstance(value, np.ndarray):
             return value
         copy = value.copy()

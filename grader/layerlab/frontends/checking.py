@@ -31,6 +31,8 @@ class Checker(ExitStack):
         self._path = submission or default_submission()
         if not self._path.exists():
             raise LayerlabError(f"There is no file or folder {self._path}.")
+        if self._path.is_dir() and not any(self._path.iterdir()):
+            raise LayerlabError(f"The folder {self._path} is empty.")
         template = find_template()
         self._packs = [public_pack(assignment, template)] if assignment else public_packs(template)
         self._whole_course = assignment is None
@@ -102,8 +104,6 @@ class Checker(ExitStack):
             if missing := [package for package in pack.packages if not find_spec(package)]:
                 print(f"{pack.assignment} is left out: it needs {missing[0]}.", file=sys.stderr)
                 return None
-        elif not submission.modules and self._path.is_dir() and not submission.review:
-            raise LayerlabError(f"{self._path}: {submission.problem}")
         if pack.assignment not in self._graders:
             grader = Grader(pack, quick=self._quick, timeout=self._timeout)
             self._graders[pack.assignment] = self.enter_context(grader)

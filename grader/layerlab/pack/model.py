@@ -50,7 +50,7 @@ class Check:
         if self.expected is None or not self.expected.any():
             return 0.0
         sizes = np.sort(np.abs(self.expected[self.expected != 0], dtype=np.float64))
-        return float(min(sizes[-1], 1e3 * sizes[(len(sizes) - 1) // 2]))
+        return min(float(sizes[-1]), 1e3 * float(sizes[(len(sizes) - 1) // 2]))
 
 
 @dataclass

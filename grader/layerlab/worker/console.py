@@ -18,6 +18,8 @@ class Console(io.TextIOBase):
     def attach(self) -> None:
         sys.stdout = self
         sys.stderr = _Errors(self)
+        # Nobody is there to debug, and a forgotten breakpoint changes no answer.
+        sys.breakpointhook = lambda *arguments, **options: None
 
     def write(self, text: str) -> int:
         if len(self._text) <= self._limit:

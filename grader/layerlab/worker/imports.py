@@ -51,7 +51,7 @@ class OnlyAllowed:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
         top = name.partition(".")[0]
         if top not in self.allowed and not top.startswith("_sysconfigdata"):
-            raise ModuleNotFoundError(f"No module named {top!r} in this task", name=top)
+            raise ModuleNotFoundError(f"No module named {name!r} in this task", name=name)
 
 
 def forgiving_import(sources: Sources) -> Callable[..., Any]:

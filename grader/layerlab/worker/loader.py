@@ -119,7 +119,7 @@ class Loader:
 
     def _leave_out(self, path: str, statement: Statement, error: BaseException) -> None:
         fault = describe(error, self.sources)
-        if isinstance(error, SyntaxError) and error.filename == path:
+        if isinstance(error, SyntaxError) and error.filename in (path, None):
             place = [path, error.lineno or statement.line, statement.defines]
             fault |= {"kind": "syntax", "message": error.msg, "frames": [place]}
         entry = {"path": path, "line": statement.line, "defines": statement.defines}

@@ -1,0 +1,31 @@
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+
+# Tests run side by side, so each keeps to one core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def grade_source():
+    """Grade a module's text on a public pack, which may be marked hidden or lose its catalogue."""
+    from layerlab.catalog import public_pack
+    from layerlab.grading import Grader
+    from tests.support import handed_in
+
+    graders = {}
+    with ExitStack() as stack:
+
+        def grade(source, *tasks, assignment="mlp", catalogue=True, hidden=False, **modules):
+            key = (assignment, catalogue, hidden)
+            if key not in graders:
+                pack = replace(public_pack(assignment), hidden=hidden)
+                if not catalogue:
+                    pack.tasks = [replace(task, mistakes=[]) for task in pack.tasks]
+                graders[key] = stack.enter_context(Grader(pack, quick=True, timeout=2))
+            return graders[key].grade(handed_in(**{assignment: source}, **modules), tasks=tasks)
+
+        yield grade

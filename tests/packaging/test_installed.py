@@ -1,0 +1,122 @@
+"""layerlab as users get it: built, installed outside the checkout, and with no torch."""
+
+import ast
+import shutil
+import sys
+import tarfile
+import zipfile
+
+import pytest
+
+from layerlab.authoring.stubs import regions
+from layerlab.release.wheel import WHEEL, wheel
+from layerlab.workspace import template_files
+from tests.support import MLP, PARTLY_RIGHT, ROOT, run, scores, succeed
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A git repository of the files as they are now, committed or not."""
+    copy = tmp_path_factory.mktemp("repository")
+    for name in succeed("git", "ls-files", "-co", "--exclude-standard", "-z").split("\0"):
+        if (ROOT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    succeed("git", "init", "-q", cwd=copy)
+    succeed("git", "add", ".", cwd=copy)
+    succeed(
+        "git", "-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-qm.", cwd=copy
+    )
+    return copy
+
+
+@pytest.fixture(scope="module")
+def built(repository, tmp_path_factory):
+    out = tmp_path_factory.mktemp("dist")
+    succeed(sys.executable, "-m", "build", "--no-isolation", "--outdir", out, repository)
+    return out
+
+
+def answers():
+    """Every telling line of every answer, and of every executable mistake."""
+    lines, given = set(), set()
+    for path in ROOT.glob("solution/*.py"):
+        source = path.read_text(encoding="utf-8")
+        inside = {n for r in regions(source, path.name) for n in range(r.first, r.last + 1)}
+        for number, line in enumerate(source.split("\n"), 1):
+            (lines if number in inside else given).add(line.strip())
+    for path in [
+        *ROOT.glob("assignments/*/mistakes.py"),
+        *ROOT.glob("assignments/*/mistakes/*.py"),
+    ]:
+        source = path.read_text(encoding="utf-8")
+        returns = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Return))
+        lines |= {source.split("\n")[node.lineno - 1].strip() for node in returns}
+    return {line for line in lines - given if len(line) >= 50 and not line.startswith("def ")}
+
+
+def leaks(files):
+    secret = answers()
+    return [
+        (name, line.strip())
+        for name, data in files.items()
+        for line in data.decode("utf-8", "replace").split("\n")
+        if line.strip() in secret
+    ]
+
+
+def test_no_reference_code_is_shipped(built):
+    with zipfile.ZipFile(next(built.glob("*.whl"))) as archive:
+        in_wheel = {name: archive.read(name) for name in archive.namelist()}
+    with tarfile.open(next(built.glob("*.tar.gz"))) as archive:
+        in_sdist = {m.name: archive.extractfile(m).read() for m in archive if m.isfile()}
+    assert len(leaks({"mlp.py": MLP.encode()})) > 5
+    for files in (in_wheel, in_sdist, template_files(ROOT / "student_template")):
+        assert leaks(files) == []
+        assert not [name for name in files if "assignments/" in name or "alternatives" in name]
+    for files in (in_wheel, in_sdist):
+        assert sum(name.endswith("/mnist.npz") for name in files) == 1
+
+
+def test_a_bundles_wheel_holds_what_the_built_one_does(built, tmp_path):
+    (tmp_path / WHEEL).write_bytes(wheel(template_files(ROOT / "student_template")))
+    with zipfile.ZipFile(tmp_path / WHEEL) as ours, zipfile.ZipFile(built / WHEEL) as theirs:
+        assert set(ours.namelist()) == set(theirs.namelist())
+
+
+def test_an_editable_install_exposes_neither_solution_nor_interface(tmp_path):
+    for name in ("solution", "interface", "assignments"):
+        assert (
+            "ModuleNotFoundError"
+            in run(sys.executable, "-Ic", f"import {name}", cwd=tmp_path).stderr
+        )
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("environment")
+    succeed(sys.executable, "-m", "venv", folder, clean=True)
+    return folder / "bin"
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_init_check_and_grade_without_torch(source, environment, built, repository, tmp_path):
+    def in_folder(program, *arguments, cwd=tmp_path):
+        return run(environment / program, *arguments, cwd=cwd, clean=True)
+
+    in_folder("pip", "uninstall", "-qy", "layerlab")
+    address = built / WHEEL if source == "wheel" else f"git+{repository.as_uri()}"
+    succeed(environment / "pip", "install", "-q", address, cwd=tmp_path, clean=True)
+    for name in ("torch", "solution", "interface"):
+        assert "ModuleNotFoundError" in in_folder("python", "-c", f"import {name}").stderr
+
+    for student, work in (("right", MLP), ("partly", PARTLY_RIGHT)):
+        assert in_folder("layerlab", "init", f"class/{student}").returncode == 0
+        (tmp_path / f"class/{student}/solution/mlp.py").write_text(work, encoding="utf-8")
+    checked = in_folder("layerlab", "check", "mlp", "--json", cwd=tmp_path / "class/right")
+    assert (checked.returncode, sum(scores(checked.stdout).values())) == (0, 10)
+    graded = in_folder("layerlab", "grade", "mlp", "class", "--out", "out", "--quick")
+    assert graded.returncode == 0, graded.stderr
+    assert scores((tmp_path / "out/results/partly.json").read_text())["Dense"] == 1.5
+    refused = in_folder("layerlab", "check", "torch_functions", cwd=tmp_path / "class/right")
+    assert (refused.returncode, "needs torch" in refused.stderr) == (2, True)
