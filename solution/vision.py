@@ -338,7 +338,7 @@ class MaxPool2D(WindowPooling):
         # A winner's flat index is its shift, plus its window's corner, plus its image's start.
         pixels = np.arange(padded[0, 0].size).reshape(padded.shape[2:])
         index = self.winners + pixels[::sh, ::sw][:oh, :ow]
-        index += np.arange(0, padded.size, pixels.size).reshape(n, d, 1, 1)
+        index += np.arange(0, padded.size, pixels.size).reshape(n, d)[:, :, None, None]
         np.add.at(padded.ravel(), index.ravel(), grad_outputs.ravel())
         return self.window.crop(padded)
         ### END SOLUTION

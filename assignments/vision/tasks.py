@@ -94,7 +94,7 @@ strided = LayerTask(
             output_channels=1, kernel_size=(1, 2), stride=(2, 3), padding=(2, 0), bias=False,
         ),
         # Enough columns that a solution which works in chunks must take more than one.
-        case(mixed(3, 1, 16, 18), output_channels=1, kernel_size=15, padding=7),
+        case(mixed(3, 1, 17, 18), output_channels=1, kernel_size=15, padding=7),
     ],
     points={"forward": 0.5, "input gradient": 0.5, "parameter gradients": 0.5},
     needs=["im2col", "col2im"],
@@ -221,9 +221,9 @@ autoencoder = AutoencoderTask(
     needs=["StridedConv2D", "ConvTranspose2D", "Reshape"],
 )
 
-# Each limit lies in a wide gap. With many channels, whatever uses a matrix product takes 1 to 2.5
-# times the yardstick and whatever does not, 9 or more. With large kernels, Fourier transforms
-# take under 2 and direct methods 10 or more.
+# Each limit lies in a wide gap. With many channels, whatever uses a matrix product takes 1 to 2.2
+# times the yardstick and whatever does not, 6 or more. With large kernels, Fourier transforms
+# take under 2 and direct methods 9 or more.
 speed = SpeedTask(
     conv_speed,
     oracle=functional.conv2d,
@@ -239,7 +239,7 @@ speed = SpeedTask(
             "many channels",
             shapes=[(8, 128, 24, 24), (192, 128, 3, 3)],
             products=[(192, 1152, 484)] * 8,
-            limit=5,
+            limit=4,
         ),
         Tier(
             "large kernels",
