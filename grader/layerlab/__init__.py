@@ -6,9 +6,15 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Imported on first use, since every command and every worker starts by importing this file.
-_PUBLIC = {"gradcheck": "layerlab.frontends.gradcheck", "load_data": "layerlab.datasets"}
+_PUBLIC = {
+    "bring_in": "layerlab.notebooks.earlier",
+    "check": "layerlab.notebooks.checking",
+    "gradcheck": "layerlab.frontends.gradcheck",
+    "load_data": "layerlab.datasets",
+    "load_ipython_extension": "layerlab.notebooks.history",
+}
 
-__all__ = ["gradcheck", "load_data"]
+__all__ = ["bring_in", "check", "gradcheck", "load_data"]
 
 
 def __getattr__(name: str) -> Any:

@@ -85,8 +85,14 @@ def install(files: dict[str, bytes], root: Path, template: Path) -> Changes:
             path.unlink()
     digests = given | {name: _digest(content) for name, content in files.items()}
     record = {"format": FORMAT, "own_course": template != bundled_template(), "files": digests}
+    record["notebooks"] = any(name.endswith(".ipynb") for name in files)
     write_atomically(root / RECORD, json.dumps(record, indent=1))
     return changes
+
+
+def has_notebooks(root: Path) -> bool:
+    """Whether the workspace was last set up with notebooks."""
+    return bool(_read_record(root).get("notebooks"))
 
 
 def is_students(name: str) -> bool:

@@ -47,6 +47,13 @@ def grade(
         Path | None,
         typer.Option(metavar="FILE", help="Late penalties, extensions and manual adjustments."),
     ] = None,
+    gradebook: Annotated[
+        bool,
+        typer.Option(
+            "--gradebook",
+            help="For nbgrader's submitted/: use its hidden pack, and write to its gradebook.",
+        ),
+    ] = False,
 ) -> None:
     """Grade a class. Run it again to resume, or to grade only what has changed."""
     from tqdm import tqdm
@@ -54,6 +61,14 @@ def grade(
     from layerlab.classroom import grade_class
 
     chosen = _choose_pack(assignment, pack)
+    book = None
+    if gradebook:
+        from layerlab.release.nbgrader_gradebook import NbgraderBook
+
+        if quick:
+            raise LayerlabError("--gradebook needs every task graded, so it cannot be --quick.")
+        book = NbgraderBook(submissions, assignment, chosen if pack else None)
+        chosen = book.pack
     bars: list[tqdm[NoReturn]] = []
     tqdm.monitor_interval = 0  # Its thread would keep the job processes from being forked.
 
@@ -84,6 +99,11 @@ def grade(
             bar.close()
     for line in _closing_lines(run, assignment, out):
         typer.echo(printable(line))
+    if book:
+        for line in book.write(out, run.absent):
+            typer.echo(printable(line))
+    elif run.platform == "nbgrader":
+        typer.echo("To write the scores into nbgrader's gradebook too, add --gradebook.")
 
 
 def _choose_pack(assignment: str, path: Path | None) -> "Pack":

@@ -12,15 +12,32 @@ def init(
         Path | None,
         typer.Option("--from", help="Your course's student_template folder, if it has its own."),
     ] = None,
+    notebooks: Annotated[
+        bool | None,
+        typer.Option(
+            "--notebooks/--modules",
+            help="Work in Jupyter notebooks, or in modules. The choice is remembered.",
+        ),
+    ] = None,
 ) -> None:
     """Write a student workspace. Run again, it updates the given files and keeps your work."""
     from layerlab.catalog import public_packs
-    from layerlab.workspace import choose_template, install, template_files
+    from layerlab.workspace import choose_template, has_notebooks, install, template_files
 
     template = choose_template(directory, source)
     first = public_packs(template)[0].assignment
     is_new = not (directory / "solution").exists()
-    changes = install(template_files(template), directory, template)
+    files = template_files(template)
+    notebooks = has_notebooks(directory) if notebooks is None else notebooks
+    if notebooks:
+        from layerlab.notebooks.workspace import with_notebooks
+
+        files = with_notebooks(files, template)
+    changes = install(files, directory, template)
+    if is_new and notebooks:
+        print(f"Your workspace is ready in {directory}. In that folder:")
+        print(f"  run    jupyter lab {first}.ipynb")
+        return
     if is_new:
         print(f"Your workspace is ready in {directory}. In that folder:")
         print(f"  read   handouts/{first}/README.md")

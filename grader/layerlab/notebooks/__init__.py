@@ -1,0 +1,1 @@
+"""Assignments as Jupyter notebooks: writing them, and checking work from inside one."""
