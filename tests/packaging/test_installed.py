@@ -39,7 +39,8 @@ def built(repository, tmp_path_factory):
 
 def answers():
     """Every telling line of every answer, and of every executable mistake."""
-    lines, given = set(), set()
+    lines = set()
+    given = {line.strip() for line in (ROOT / "interface.py").read_text("utf-8").split("\n")}
     for path in ROOT.glob("solution/*.py"):
         source = path.read_text(encoding="utf-8")
         inside = {n for r in regions(source, path.name) for n in range(r.first, r.last + 1)}

@@ -106,8 +106,8 @@ def probabilities(rows: int, classes: int) -> Values:
     """Rows that sum to 1, with no entry close to 0."""
 
     def draw(random: Generator) -> Array:
-        weights = random.uniform(0.1, 1, (rows, classes))
-        return weights / weights.sum(axis=1, keepdims=True)
+        shares = random.uniform(0.1, 1, (rows, classes))
+        return shares / shares.sum(axis=1, keepdims=True)
 
     return Values(draw)
 

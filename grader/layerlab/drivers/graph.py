@@ -30,7 +30,7 @@ def _build(kind: Any, inputs: dict[str, Any], trial: Trial) -> tuple[Any, list[A
 
     class Descent(interface.Optimizer):
         def get_parameter_updater(self, shape: Any) -> Any:
-            return lambda parameter, gradient: parameter - gradient
+            return np.subtract
 
     class Product(interface.Loss):
         """Its gradient is the targets, so a case can choose the upstream gradient."""

@@ -1,0 +1,46 @@
+"""The peers' way to grade: ordinary assertions, here on the very cases of the mlp pack.
+
+This file is copied beside each submission with `cases.pickle`, and imports nothing of layerlab.
+"""
+
+import pickle
+from types import SimpleNamespace
+
+import numpy as np
+
+with open("cases.pickle", "rb") as file:
+    TASKS = pickle.load(file)
+
+
+def optimizer_outputs(kind, inputs):
+    optimizer = kind(**inputs["arguments"])
+    updaters = [optimizer.get_parameter_updater(shape) for shape in inputs["shapes"]]
+    for call in inputs["calls"]:
+        new = updaters[call["parameter"]](call["value"], call["gradient"])
+        yield call["output"], new - call["value"]
+
+
+def loss_outputs(kind, inputs):
+    loss = kind(**inputs["arguments"])
+    for call in inputs["calls"]:
+        yield call["output"], getattr(loss, call["method"])(*call["arrays"])
+
+
+def layer_outputs(kind, inputs):
+    layer = kind(**inputs["arguments"], input_shape=inputs["passes"][0]["inputs"].shape[1:])
+    layer.build(SimpleNamespace(get_parameter_updater=lambda shape: lambda p, g: 0.5 * p + 0.25))
+    vars(layer).update(inputs["parameters"])
+    for index, given in enumerate(inputs["passes"]):
+        yield f"{index} output", layer.forward(given["inputs"])
+        yield f"{index} input gradient", layer.backward(given["upstream"])
+        layer.update_parameters()
+        for name in inputs["parameters"]:
+            yield f"{index} {name}_grad", getattr(layer, f"{name}_grad")
+            yield f"{index} {name}", getattr(layer, name)
+
+
+def assert_right(name, kind):
+    driver, cases = TASKS[name]
+    for inputs, expected in cases:
+        for output, actual in globals()[f"{driver}_outputs"](kind, inputs):
+            np.testing.assert_allclose(actual, expected[output], rtol=1e-5, atol=1e-9)

@@ -1,0 +1,31 @@
+"""`make bench`: each ratio beside its target. Name `grading` or `layers` to run only that half."""
+
+import os
+import platform
+import sys
+
+import numpy as np
+
+from tests.benchmarks import grading, layers
+
+
+def layer_rows():
+    return ((label, ratio, "at most", target) for label, ratio, target in layers.measure())
+
+
+def main(chosen):
+    print(f"{os.cpu_count()} cores, Python {platform.python_version()}, NumPy {np.__version__}")
+    for name, rows in (("grading", grading.measure), ("layers", layer_rows)):
+        if chosen and name not in chosen:
+            continue
+        print(f"\n{name:<58} ratio  target")
+        for label, ratio, bound, target in rows():
+            met = ratio >= target if bound == "at least" else ratio <= target
+            print(
+                f"{label:<58} {ratio:>5.2f}  {bound} {target:g}{'' if met else '  MISSED'}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
