@@ -337,8 +337,9 @@ class MaxPool2D(WindowPooling):
         padded = np.zeros((n, d, h + 2 * ph, w + 2 * pw), grad_outputs.dtype)
         # A winner's flat index is its shift, plus its window's corner, plus its image's start.
         pixels = np.arange(padded[0, 0].size).reshape(padded.shape[2:])
-        index = self.winners + pixels[::sh, ::sw][:oh, :ow]
-        index += np.arange(0, padded.size, pixels.size).reshape(n, d)[:, :, None, None]
+        index = self.winners.reshape(n * d, -1).astype(np.intp)
+        index += pixels[::sh, ::sw][:oh, :ow].ravel()
+        index += np.arange(0, padded.size, pixels.size)[:, None]
         np.add.at(padded.ravel(), index.ravel(), grad_outputs.ravel())
         return self.window.crop(padded)
         ### END SOLUTION
