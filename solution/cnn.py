@@ -265,18 +265,15 @@ class Dropout(Layer):
     def forward_impl(self, inputs: Array) -> Array:
         """Map inputs (n, ...) to outputs of the same shape, as `is_training` says."""
         ### BEGIN SOLUTION
-        if not self.is_training:
-            return inputs * (1 - self.p)
-        self.kept = np.random.random(inputs.shape) >= self.p
-        return inputs * self.kept
+        # Either way the layer multiplies by something: a random mask, or that mask's mean.
+        self.factor = np.random.random(inputs.shape) >= self.p if self.is_training else 1 - self.p
+        return inputs * self.factor
         ### END SOLUTION
 
     def backward_impl(self, grad_outputs: Array) -> Array:
         """Map dLoss/dOutputs (n, ...) to dLoss/dInputs. Only training mode is asked for."""
         ### BEGIN SOLUTION
-        if not self.is_training:
-            return grad_outputs * (1 - self.p)
-        return grad_outputs * self.kept
+        return grad_outputs * self.factor
         ### END SOLUTION
 
 
