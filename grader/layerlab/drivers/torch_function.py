@@ -88,7 +88,8 @@ class _Watched:
             for name in ("forward", "setup_context", "backward", "vjp")
             if getattr(kind, name) is not getattr(torch.autograd.Function, name)
         }
-        self._kind: Any = type(kind)(kind.__name__, (kind,), passes)  # type: ignore[misc]
+        # Torch's errors quote the name, and a mistake's fingerprint must not depend on it.
+        self._kind: Any = type(kind)("YourFunction", (kind,), passes)  # type: ignore[misc]
 
     def apply(self, *arguments: Any) -> Tensor:
         output = self._kind.apply(*arguments)

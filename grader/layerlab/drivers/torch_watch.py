@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, NoReturn
+from unittest.mock import patch
 
 import torch
+from torch._functorch import eager_transforms
 from torch.autograd import Variable, forward_ad
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -42,13 +44,13 @@ class Watch(TorchDispatchMode):
     @contextmanager
     def without_autograd(self) -> Iterator[None]:
         """Refuse to record a graph, to run one, or to differentiate in forward mode."""
-        engine = Variable._execution_engine
-        Variable._execution_engine = self  # type: ignore[assignment]
-        try:
-            with self:
-                yield
-        finally:
-            Variable._execution_engine = engine
+        with (
+            patch.object(Variable, "_execution_engine", self),
+            # torch.func keeps its graph where the dispatch mode cannot see it.
+            patch.object(eager_transforms, "grad_increment_nesting", self.run_backward),
+            self,
+        ):
+            yield
 
     def run_backward(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Stands in for autograd's engine."""
