@@ -113,7 +113,8 @@ class Advice:
         else:
             result.status = "wrong"
             self._point(result, self._method(first))
-            result.details += self._which_pass()
+            if not self._covers(finding, first):  # A named mistake already says where it is.
+                result.details += self._which_pass()
         if not self.report.fault and first.case.label:
             result.details.append(f"Smallest failing case: {first.case.label}{_moment(first)}")
         if first.fault:
