@@ -1,10 +1,12 @@
 """A synthetic second solution to cnn, in the style of an older university course.
 
 It differs in its habits: convolution by FFT, as_strided windows, a long-hand BatchNorm backward,
-E[x²] - E[x]² for the variance, statistics kept as (1, d, 1, 1), binomial masks, prints, and
-comments that are not ASCII. It leaves out the training function.
+E[x²] - E[x]² for the variance, statistics kept as (1, d, 1, 1), binomial masks, prints,
+an unused import of a missing package, and comments that are not ASCII.
+It leaves out the training function.
 """
 
+import cv2  # noqa: F401
 from numpy.lib.stride_tricks import as_strided
 
 from interface import *
