@@ -38,7 +38,7 @@ class Tensor:
         if data.dtype.kind not in "biuf":
             raise ValueError(f"A tensor holds real numbers, not values of type {data.dtype}.")
         self.data: Array = data if data.dtype.kind == "f" else data.astype(np.float64)
-        self.requires_grad = requires_grad or any(parent.requires_grad for parent in parents)
+        self.requires_grad: bool = requires_grad or any(parent.requires_grad for parent in parents)
         self.parents = tuple(parents)
         self.pullback = pullback
         self.grad: Array | None = None

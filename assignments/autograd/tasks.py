@@ -11,7 +11,6 @@ from interface import Array
 from layerlab.authoring import (
     Assignment,
     Images,
-    TrainingTask,
     case,
     custom,
     extremes,
@@ -22,7 +21,7 @@ from layerlab.authoring import (
     with_zeros,
 )
 from layerlab.authoring.kinds.operation import DropoutOperationTask, OperationTask
-from layerlab.authoring.kinds.tape import TapeTask
+from layerlab.authoring.kinds.tape import TapeTask, TapeTrainingTask
 from layerlab.authoring.values import Values, constant, in_float32
 from solution import autograd
 
@@ -299,11 +298,11 @@ l2_loss = OperationTask(
     points={"forward": 0.2, "gradient": 0.3},
 )
 
-training = TrainingTask(
+training = TapeTrainingTask(
     autograd.train_autograd_model,
     data=Images("mnist", flat=True),
     bar=0.90,
-    returns="function",
+    tensor="Tensor",
     points=1.5,
     needs=["Tensor", "add", "matmul", "relu", "dropout", "softmax_cross_entropy"],
 )

@@ -7,6 +7,8 @@ import pytest
 
 from layerlab.authoring.course import Course
 from layerlab.authoring.freezing import freeze
+from layerlab.catalog import load_interface
+from layerlab.drivers.trial import Setting, run_cases
 from layerlab.grading import Grader
 from layerlab.pack import seal
 from solution.autograd import Tensor
@@ -78,3 +80,19 @@ def test_a_gradient_that_was_rounded_to_float32_costs_precision_alone(pack):
             super().backward(self._starting_gradient(grad).astype(np.float32))
 
     assert symptoms(pack.task("Tensor"), Rounding) == {"precision": "values"}
+
+
+@pytest.mark.parametrize(("passes", "faults"), [(0, ["no-backward"]), (2, [])])
+def test_training_must_call_the_submissions_backward(pack, passes, faults):
+    def train():
+        for _ in range(passes):
+            Tensor(1.0, requires_grad=True).backward()
+        return lambda images: images
+
+    task, backward = pack.task("train_autograd_model"), Tensor.backward
+    case = {"inputs": {"arguments": [], "x_test": np.ones((4, 3))}, "seed": 0}
+    request = {"driver": task.driver, "options": task.options, "cases": [case]}
+    (reply,) = run_cases(train, request, Setting(load_interface(), {"Tensor": Tensor}.get))
+    assert [fault["kind"] for fault in reply["faults"].values()] == faults
+    assert ("predictions" in reply["outputs"]) == (not faults)
+    assert Tensor.backward is backward

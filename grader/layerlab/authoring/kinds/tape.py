@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from layerlab.authoring.kinds.base import Declaration, as_array, rounding_floor, tensor
+from layerlab.authoring.kinds.training import TrainingTask
 from layerlab.authoring.recipes import Recipe, describe
 from layerlab.authoring.values import mixed
 from layerlab.drivers.tape import ADD, DOT, MULTIPLY
@@ -96,6 +97,21 @@ class TapeTask(Declaration):
         return Case(
             f"{program.__doc__}, with {', '.join(labels)}", inputs | {"passes": passes}, checks
         )
+
+
+class TapeTrainingTask(TrainingTask):
+    """Training that must call `backward` of the class named `tensor`. It returns a function."""
+
+    driver = "tape_training"
+
+    def __init__(self, reference: Any, *, tensor: str, **common: Any) -> None:
+        super().__init__(reference, returns="function", **common)
+        self.tensor = tensor
+
+    def options(self) -> dict[str, Any]:
+        options = super().options()
+        options["refusals"]["no-backward"] = f"Its gradients must come from {self.tensor}.backward."
+        return options | {"tensor": self.tensor}
 
 
 def _several(result: Any) -> tuple[Any, ...]:
