@@ -421,7 +421,17 @@ class Model:
     def fit_batch(self, x: Array, y: Array, verbose: int = False) -> tuple[float, float]:
         """Take one training step, and return (loss, accuracy) from before it."""
         _check_pairs(x, y, "Model.fit_batch")
-        metrics = self.get_metrics(y, self.forward(x, training=True, verbose=verbose))
+        statistics = [
+            (layer, name, getattr(layer, name).copy())
+            for layer in all_layers(self.layers)
+            for name in _statistic_names(layer)
+        ]
+        try:
+            metrics = self.get_metrics(y, self.forward(x, training=True, verbose=verbose))
+        except ValueError:  # A refused batch must leave no trace in the running statistics.
+            for layer, name, old in statistics:
+                setattr(layer, name, old)
+            raise
         self.backward(y, verbose)
         self.update_parameters()
         return metrics
@@ -440,6 +450,7 @@ class Model:
         if self.guarded:
             _require(_is_finite(x), "Model.fit: the data x_train holds NaN or infinity", "data")
             _require(_is_finite(y), "Model.fit: the data y_train holds NaN or infinity", "data")
+        self._check_labels(x, y)
         self._metric_for(y)
 
         def batches() -> Batches:
@@ -463,6 +474,7 @@ class Model:
         _require((x_valid is None) == (y_valid is None), "Model.fit: give both x_valid and y_valid")
         if x_valid is not None:
             _check_pairs(x_valid, y_valid, "Model.fit, validation")
+            self._check_labels(x_valid, np.asarray(y_valid))
         steps = itertools.count()
         for epoch in range(epochs):
             if schedule is not None and schedule_by == "epoch":
@@ -554,6 +566,12 @@ class Model:
         if verbose:
             print(_timing(where, seconds))
         return result
+
+    def _check_labels(self, x: Array, y: Array) -> None:
+        """Show the loss the lowest and the highest label, so that it objects before training."""
+        if self.guarded and self.loss.takes_indices:
+            samples = np.unravel_index([y.argmin(), y.argmax()], y.shape)[0]
+            self.loss.value(y[samples], self.forward(np.asarray(x)[samples]))
 
     def _record(self, part: str, loss: float, score: float) -> str:
         getattr(self, f"loss_{part}_history").append(float(loss))
@@ -718,9 +736,13 @@ def _optional(package: str, user: str) -> Any:
         raise ImportError(f"{user} needs {package}: pip install {package}") from error
 
 
-def _saved_names(layer: Layer) -> list[str]:
+def _statistic_names(layer: Layer) -> list[str]:
     arrays = [name for name, value in vars(layer).items() if isinstance(value, np.ndarray)]
-    return [*layer.parameter_names, *(name for name in arrays if name.startswith("running_"))]
+    return [name for name in arrays if name.startswith("running_")]
+
+
+def _saved_names(layer: Layer) -> list[str]:
+    return [*layer.parameter_names, *_statistic_names(layer)]
 
 
 def _saved_arrays(layers: Sequence[Layer], prefix: str = "") -> Iterator[tuple[str, Layer, str]]:
