@@ -1,10 +1,10 @@
-"""The embedded images, split and scaled as training tasks receive them."""
+"""The course's images, split and scaled as training tasks receive them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from layerlab.catalog import PACKAGE
+from layerlab.catalog import PACKAGE, public_packs
 from layerlab.codec import Array
 from layerlab.errors import unknown
 
@@ -22,12 +22,15 @@ class Data(NamedTuple):
     y_test: Array
 
 
+def embedded_names() -> list[str]:
+    return sorted(path.stem for path in (PACKAGE / "data").glob("*.npz"))
+
+
 def embedded(name: str) -> tuple[Array, Array]:
     """The images (n, 28, 28) and labels (n,) of an embedded data set."""
-    paths = {path.stem: path for path in (PACKAGE / "data").glob("*.npz")}
-    if name not in paths:
-        raise unknown("data set", name, sorted(paths))
-    with np.load(paths[name]) as file:
+    if name not in embedded_names():
+        raise unknown("data set", name, embedded_names())
+    with np.load(PACKAGE / "data" / f"{name}.npz") as file:
         return file["images"], file["labels"]
 
 
@@ -66,10 +69,22 @@ def prepare(
 def load_data(
     name: str, *, flat: bool = False, targets: str = "one-hot", scaling: str = "standard"
 ) -> Data:
-    """Load "mnist" or "fashion_mnist", split as the grader splits it.
+    """Load "mnist" or "fashion_mnist", or a data set of your course's, as `check` splits it.
 
     Images are (n, 1, 28, 28), or (n, 784) if `flat`. `targets` is "one-hot", "labels" (integers)
     or "inputs" (the images again). `scaling` is "standard" (the training set has mean 0 and
     variance 1) or "unit" (pixels from 0 to 1).
     """
-    return prepare(*embedded(name), flat=flat, targets=targets, scaling=scaling)
+    options: dict[str, Any] = {"flat": flat, "targets": targets, "scaling": scaling}
+    carried = {
+        case.inputs["data set"]: case.inputs
+        for pack in reversed(public_packs())
+        for task in pack.tasks
+        for case in task.cases
+        if task.slow and "data set" in case.inputs
+    }
+    if name in carried:
+        return prepare(*carried[name]["images"], **carried[name]["preparation"] | options)
+    if name not in embedded_names():
+        raise unknown("data set", name, [*embedded_names(), *carried])
+    return prepare(*embedded(name), **options)

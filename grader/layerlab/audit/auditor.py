@@ -44,7 +44,7 @@ class Auditor:
     ) -> None:
         self._course, self._name, self._depth, self._status = course, name, depth, status
         self._public = seal(freeze(course, name))
-        self._source = course.source(name)
+        self._source = course.reference_source(name)
         self._found = Findings(name, {task.name: TaskFindings() for task in self._public.tasks})
 
     def run(self) -> Findings:
@@ -132,8 +132,10 @@ class Auditor:
         unit = [task.name for task in self._public.tasks if not task.slow]
         affected = users(self._source, unit)
         every = mutants(self._source, f"solution/{self._name}.py")
-        every = [mutant for mutant in every if mutant.definition in affected]
         stale = {d for table in listed.values() for d in table} - {m.description for m in every}
+        # What a dropped task shares with the others may matter to it alone.
+        shared = users(self._source, list(self._course.fates(self._name))).keys() - set(unit)
+        every = [mutant for mutant in every if mutant.definition in affected.keys() - shared]
         count = min(self._depth.mutants or len(every), len(every))
         submission = self._course.submission(self._name)
         own = submission.modules[self._name]

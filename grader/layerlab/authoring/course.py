@@ -3,18 +3,24 @@
 import ast
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
 from layerlab.authoring.assignment import Assignment
+from layerlab.authoring.dropping import Dropping, Fate, Name
+from layerlab.authoring.local import LocalRunner
 from layerlab.authoring.mistakes import Mistake, declared_in
-from layerlab.authoring.stubs import definitions_to_write
+from layerlab.authoring.retelling import retell
+from layerlab.authoring.settings import FILE, Adapted, Settings
+from layerlab.authoring.stubs import definitions_to_write, regions
 from layerlab.catalog import TEMPLATE, load_interface
 from layerlab.errors import LayerlabError, unknown
+from layerlab.judge.verdicts import judge
 from layerlab.submission import SourceFile, Submission
 
 
@@ -22,6 +28,7 @@ class Course:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.template = self.root / TEMPLATE
+        self._adaptations: dict[str, Adapted] = {}
 
     @classmethod
     def find(cls) -> "Course":
@@ -30,68 +37,143 @@ class Course:
             if (folder / "assignments").is_dir() and (folder / "solution").is_dir():
                 return cls(folder)
         raise LayerlabError(
-            "This is a staff command: run it in a course, a folder with assignments/ and solution/."
+            "This is a staff command: run it in a course, a folder with assignments/ and "
+            "solution/. `layerlab new NAME` starts one."
         )
 
+    @cached_property
+    def settings(self) -> Settings:
+        text = self._read(FILE) if (self.root / FILE).exists() else ""
+        declared = sorted(path.parent.name for path in self.root.glob("assignments/*/tasks.py"))
+        return Settings(text, self.root, declared)
+
     def names(self) -> list[str]:
-        return sorted(path.parent.name for path in self.root.glob("assignments/*/tasks.py"))
+        """The assignments that the settings choose."""
+        return list(self.settings.chosen)
 
     def folder(self, name: str) -> Path:
         return self.root / "assignments" / name
 
     def assignment(self, name: str) -> Assignment:
+        """The assignment as the settings leave it."""
+        if name not in self.names() and self._is_declared(name):
+            raise self.settings.table.error("assignments", f"{name!r} is not among them.")
         if name not in self.names():
             raise unknown("assignment", name, self.names())
-        self.source(name)
+        # A mistake anywhere in the settings stops every command.
+        for other in self.settings.changed:
+            self._adapted(other)
+        if self.settings.adds_data:
+            self.settings.check_data_is_used([self._adapted(n).assignment for n in self.names()])
+        return self._adapted(name).assignment
+
+    def declared(self, name: str) -> Assignment:
+        """The assignment as `tasks.py` has it."""
+        path = f"assignments/{name}/tasks.py"
+        regions(self.reference_source(name), f"solution/{name}.py")
         with oracle_precision():
             assignment = getattr(self._import(f"assignments.{name}.tasks"), "assignment", None)
         if not isinstance(assignment, Assignment):
-            raise LayerlabError(
-                f"assignments/{name}/tasks.py must set assignment = Assignment(...)."
-            )
+            raise LayerlabError(f"{path} must set assignment = Assignment(...).")
+        try:
+            assignment.check()
+        except LayerlabError as error:
+            raise LayerlabError(f"{path}: {error}") from None
+        for task in assignment.tasks:
+            if getattr(self.reference(name), task.name, None) is not task.reference:
+                raise LayerlabError(f"{path}: {task.name} is not defined in solution/{name}.py.")
         return assignment
 
     def reference(self, name: str) -> ModuleType:
         return self._import(f"solution.{name}")
 
     def mistakes(self, name: str) -> list[Mistake]:
+        """The known mistakes of the tasks that are graded."""
         folder = self.folder(name)
-        paths = [*folder.glob("mistakes.py"), *sorted(folder.glob("mistakes/*.py"))]
-        modules = [".".join(path.relative_to(self.root).with_suffix("").parts) for path in paths]
-        return [mistake for module in modules for mistake in declared_in(self._import(module))]
+        tasks = {task.name: task for task in self.declared(name).tasks}
+        found = []
+        for path in [*folder.glob("mistakes.py"), *sorted(folder.glob("mistakes/*.py"))]:
+            relative = path.relative_to(self.root)
+            for mistake in declared_in(self._import(".".join(relative.with_suffix("").parts))):
+                about = f"{relative.as_posix()}: the mistake {mistake.id!r} is declared for"
+                if mistake.task not in tasks:
+                    raise LayerlabError(f"{about} no task. {unknown('task', mistake.task, tasks)}")
+                if tasks[mistake.task].procedure:
+                    raise LayerlabError(f"{about} {mistake.task}, but a slow task can have none.")
+                found.append(mistake)
+        graded = [task.name for task in self._adapted(name).assignment.tasks]
+        return [mistake for mistake in found if mistake.task in graded]
 
     def alternatives(self, name: str) -> list[Path]:
         """Right solutions in other styles."""
         return sorted(self.folder(name).glob("alternatives/*.py"))
 
-    def source(self, name: str) -> str:
+    def reference_source(self, name: str) -> str:
+        """The reference as it was written, with every task."""
         return self._read(f"solution/{name}.py")
 
+    def source(self, name: str) -> str:
+        """The reference without the dropped tasks: what stubs and notebooks are cut from."""
+        return self._dropping.source(name) if self._dropping else self.reference_source(name)
+
+    def fates(self, name: str) -> dict[str, Fate]:
+        """What became of each task that is dropped from a module."""
+        if not self._dropping or not self._is_declared(name):
+            return {}
+        return {t.name: self._dropping.fate(name, t.name) for t in self._adapted(name).dropped}
+
     def handout(self, name: str) -> str:
-        return self._read(f"assignments/{name}/handout.md")
+        """The handout, saying what the settings have changed."""
+        written = self._read(f"assignments/{name}/handout.md")
+        return retell(written, self._adapted(name).remarks, self.fates(name))
+
+    def figures(self, name: str) -> list[Path]:
+        """The files in `figures/`, less those that only a dropped task's section shows."""
+        written, kept = self._read(f"assignments/{name}/handout.md"), self.handout(name)
+        paths = sorted(path for path in self.folder(name).glob("figures/*") if path.is_file())
+        return [path for path in paths if path.name in kept or path.name not in written]
 
     def modules(self, name: str) -> dict[str, list[str]]:
         """The reference's module and those it imports, with what students write in each."""
-        found: dict[str, list[str]] = {}
-        waiting = [name]
-        while waiting:
-            if (module := waiting.pop(0)) not in found:
-                source = self.source(module)
-                found[module] = definitions_to_write(source, f"solution/{module}.py")
-                waiting += [
-                    node.module.removeprefix("solution.")
-                    for node in ast.walk(ast.parse(source))
-                    if isinstance(node, ast.ImportFrom)
-                    and node.module
-                    and node.module.startswith("solution.")
-                ]
-        return found
+        return {
+            module: definitions_to_write(source, f"solution/{module}.py")
+            for module, source in _with_imports([name], self.source).items()
+        }
 
     def submission(self, name: str, source: str | None = None) -> Submission:
         """`source`, or else the reference, handed in with the earlier references that it needs."""
-        sources = {module: self.source(module) for module in self.modules(name)}
+        sources = _with_imports([name], self.reference_source)
         sources[name] = sources[name] if source is None else source
         return Submission({m: SourceFile(f"solution/{m}.py", text) for m, text in sources.items()})
+
+    def _is_declared(self, name: str) -> bool:
+        return (self.folder(name) / "tasks.py").is_file()
+
+    def _adapted(self, name: str) -> Adapted:
+        if name not in self._adaptations:
+            with oracle_precision():
+                self._adaptations[name] = self.settings.adapt(name, self.declared(name))
+        return self._adaptations[name]
+
+    @cached_property
+    def _dropping(self) -> Dropping | None:
+        if not (self.settings.changed or "assignments" in self.settings.table):
+            return None
+        sources = _with_imports(self.names(), self.reference_source)
+        adapted = {name: self._adapted(name) for name in sources if self._is_declared(name)}
+        graded = {(name, t.name) for name, one in adapted.items() for t in one.assignment.tasks}
+        dropped = {(name, t.name) for name, one in adapted.items() for t in one.dropped}
+        return Dropping(sources, graded, dropped, self._stands_in) if dropped else None
+
+    def _stands_in(self, dropped: Name) -> bool:
+        """Whether a dropped task's reference would pass a task that is graded."""
+        module, adapted = self.reference(dropped[0]), self._adapted(dropped[0])
+        own = next(task for task in adapted.dropped if task.name == dropped[1])
+        rivals = [t for t in adapted.assignment.tasks if t.driver == own.driver and not t.procedure]
+        with oracle_precision():
+            tasks = [rival.freeze(0) for rival in rivals]
+            verdicts = (judge(task, LocalRunner(own.reference, module).run(task)) for task in tasks)
+            return any(all(verdict.passed for verdict in some) for some in verdicts)
 
     def _read(self, path: str) -> str:
         try:
@@ -105,16 +187,20 @@ class Course:
         load_interface()
         if str(self.root) not in sys.path:
             sys.path.insert(0, str(self.root))
+        # Cached bytecode misses an edit that keeps the file's size and is made within a second.
+        writing, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         try:
             return import_module(module)
-        except LayerlabError:
-            raise
-        except Exception as error:
+        except LayerlabError as error:
+            raise LayerlabError(f"{self._place_of(error)}{error}") from error
+        except (Exception, SystemExit) as error:
             raise LayerlabError(
                 f"{self._place_of(error)}{type(error).__name__}: {error}"
             ) from error
+        finally:
+            sys.dont_write_bytecode = writing
 
-    def _place_of(self, error: Exception) -> str:
+    def _place_of(self, error: BaseException) -> str:
         places = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
         if isinstance(error, SyntaxError) and error.filename:
             places.append((error.filename, error.lineno))
@@ -122,6 +208,24 @@ class Course:
             if any(Path(path).is_relative_to(self.root / d) for d in ("assignments", "solution")):
                 return f"{Path(path).relative_to(self.root).as_posix()}:{line}: "
         return ""
+
+
+def _with_imports(names: list[str], read: Callable[[str], str]) -> dict[str, str]:
+    """The sources of these modules of `solution`, and then of those that they import."""
+    found: dict[str, str] = {}
+    waiting = list(names)
+    while waiting:
+        if (module := waiting.pop(0)) not in found:
+            found[module] = read(module)
+            regions(found[module], f"solution/{module}.py")
+            waiting += [
+                node.module.removeprefix("solution.")
+                for node in ast.walk(ast.parse(found[module]))
+                if isinstance(node, ast.ImportFrom)
+                and node.module
+                and node.module.startswith("solution.")
+            ]
+    return found
 
 
 @contextmanager

@@ -1,19 +1,29 @@
 """Freezing an assignment into a pack, and refusing one that would grade wrongly."""
 
 import secrets
+from dataclasses import replace
 from itertools import combinations
+from textwrap import indent
 
 from layerlab.authoring.course import Course, oracle_precision
+from layerlab.authoring.kinds.base import Declaration
 from layerlab.authoring.local import LocalRunner
+from layerlab.authoring.patience import within
+from layerlab.authoring.points import share_out
 from layerlab.diagnosis.known import fingerprints, same
 from layerlab.errors import LayerlabError
 from layerlab.grading import Grader
 from layerlab.handouts import title
 from layerlab.judge.verdicts import judge
+from layerlab.limits import Limits
 from layerlab.pack import KnownMistake, Pack, Task, seal
+from layerlab.result import TaskResult
 from layerlab.text import one_line
 
 PUBLIC_SEED = 0
+ORACLE_SECONDS = 60.0
+# A fingerprint ignores names, so a mistake that fails like this would claim every student's typo.
+SLIPS = ("NameError", "AttributeError", "ImportError", "ModuleNotFoundError", "SystemExit")
 
 
 def freeze(course: Course, name: str, seed: int | None = None, *, mistakes: bool = True) -> Pack:
@@ -22,7 +32,7 @@ def freeze(course: Course, name: str, seed: int | None = None, *, mistakes: bool
     # No choice of seed may turn a hidden pack into the public one.
     cases_seed = PUBLIC_SEED if seed is None else seed + 1
     with oracle_precision():
-        tasks = [declaration.freeze(cases_seed) for declaration in assignment.tasks]
+        tasks = [_freeze_task(declaration, cases_seed) for declaration in assignment.tasks]
         for task in tasks if mistakes else []:
             task.mistakes = _fingerprint_mistakes(course, name, task)
     return Pack(
@@ -40,13 +50,13 @@ def freeze(course: Course, name: str, seed: int | None = None, *, mistakes: bool
 def verified_pack(course: Course, name: str, seed: int | None = None) -> Pack:
     """A sealed pack on which the reference earns full marks and each mistake can be named."""
     pack = seal(freeze(course, name, seed))
-    with Grader(pack, quick=True) as grader:
+    # A known mistake's wording would speak of a student, and a hidden pack would hide the evidence.
+    plain = replace(pack, hidden=False, tasks=[replace(task, mistakes=[]) for task in pack.tasks])
+    with Grader(plain, quick=True) as grader:
         result = grader.grade(course.submission(name))
     for task in result.tasks:
         if task.failed:
-            # A known mistake's wording would speak of the student; the evidence is what helps.
-            reason = one_line(" ".join([task.place, task.message, *task.details]), 700)
-            raise LayerlabError(f"The reference {task.name} disagrees with its oracle. {reason}")
+            raise LayerlabError(_disagreement(task))
     if problems := [problem for task in pack.tasks for problem in catalogue_problems(task)]:
         raise LayerlabError("\n".join(problems))
     return pack
@@ -80,12 +90,43 @@ def catalogue_problems(task: Task) -> list[str]:
     return problems
 
 
+def _disagreement(task: TaskResult) -> str:
+    aspects = ", ".join(aspect.name for aspect in task.aspects if not aspect.passed)
+    evidence = "\n".join(filter(None, [task.place, task.message, *task.details]))
+    return (
+        f"The reference {task.name} disagrees with its oracle ({aspects}). "
+        f"Graded as a student's work, it is told:\n{indent(evidence, '    ')}"
+    )
+
+
+def _freeze_task(declaration: Declaration, seed: int) -> Task:
+    try:
+        with within(ORACLE_SECONDS, f"The oracle of {declaration.name}"):
+            task = declaration.freeze(seed)
+    except SystemExit:
+        raise LayerlabError(f"The oracle of {declaration.name} called exit.") from None
+    # Scores are kept to four places, where three thirds would fall short of full marks.
+    if any(round(points, 4) != round(points, 9) for points in task.points.values()):
+        task.points = share_out(sum(task.points.values()), task.points)
+    return task
+
+
 def _fingerprint_mistakes(course: Course, name: str, task: Task) -> list[KnownMistake]:
     known = []
+    seconds = task.cpu_seconds or Limits(**course.assignment(name).limits).cpu_seconds
     for mistake in course.mistakes(name):
         if mistake.task == task.name:
-            report = LocalRunner(mistake.implementation, course.reference(name)).run(task)
-            prints = fingerprints(judge(task, report))
+            what = f"{task.name}: the known mistake {mistake.id!r}"
+            with within(seconds, what):
+                report = LocalRunner(mistake.implementation, course.reference(name)).run(task)
+            verdicts = judge(task, report)
+            for fault in (verdict.fault for verdict in verdicts if verdict.fault):
+                if fault.type in SLIPS or fault.kind == "not-started":
+                    raise LayerlabError(
+                        f"{what} crashes with {one_line(f'{fault.type}: {fault.message}')}. "
+                        "That would not tell it from other slips: make it give wrong numbers."
+                    )
+            prints = fingerprints(verdicts)
             known.append(
                 KnownMistake(
                     mistake.id, mistake.explanation, mistake.hint, mistake.convention, prints

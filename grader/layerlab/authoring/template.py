@@ -1,6 +1,7 @@
 """Generating `student_template/`, and noticing when it has drifted from its sources."""
 
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +31,13 @@ test_{{name}} = checks_of("{{name}}", __file__)
 
 def build(course: Course, names: list[str], check: bool = False) -> list[str]:
     """Bring the named assignments, or all, up to date. Gives the paths that were out of date."""
+    if not course.names():
+        raise LayerlabError(f"{course.root} has no assignments. `layerlab new NAME` adds one.")
     files = _given_files()
     for name in names or course.names():
         files |= _assignment_files(course, name)
     root = course.template
+    files["README.md"] = _readme(course, files)
     stale = [path for path, content in files.items() if not _is_current(root / path, content)]
     present = (p for p in root.rglob("*") if p.is_file() and not _is_litter(p.relative_to(root)))
     existing = [] if names else sorted(p.relative_to(root).as_posix() for p in present)
@@ -44,6 +48,38 @@ def build(course: Course, names: list[str], check: bool = False) -> list[str]:
         for path in spare:
             (root / path).unlink()
     return stale + spare
+
+
+def remarks(course: Course, names: list[str]) -> list[str]:
+    """What an instructor should know of a build, though it is no error."""
+    said = {
+        "given": "is dropped, but other tasks use it, so students get it written out.",
+        "ungraded": "is dropped, but other tasks use it and its answer would give away a graded "
+        "one, so it stays as an exercise without points.",
+    }
+    modules = dict.fromkeys(m for name in names or course.names() for m in course.modules(name))
+    fates = [(m, task, fate) for m in modules for task, fate in course.fates(m).items()]
+    lines = [f"{m}: {task} {said[fate]}" for m, task, fate in fates if fate in said]
+    own = course.root / "interface.py"
+    if own.is_file() and own.read_bytes().split() != interface_path().read_bytes().split():
+        lines.append(f"Your interface.py is not what students and grading use: {interface_path()}")
+    return lines
+
+
+def _readme(course: Course, files: dict[str, bytes]) -> bytes:
+    """The workspace's README. Its examples name an assignment and a task that the course has."""
+    text = files["README.md"].decode()
+    example = re.search(r"layerlab check (\w+) (\w+)", text)
+    if not example:
+        return text.encode()
+    name = example[1] if example[1] in course.names() else course.names()[0]
+    tasks = [task.name for task in course.assignment(name).tasks]
+    # The last example imports a task, and goes if the course lacks that.
+    imported = re.search(r"from solution\.\w+ import (\w+)", text)
+    if imported and imported[1] not in tasks:
+        text = re.sub(r"(?s)\n\nTo try a model.*?```python\n.*?```", "", text)
+    swaps = {example[1]: name, example[2]: example[2] if example[2] in tasks else tasks[0]}
+    return re.sub(rf"(?<![a-zA-Z])({'|'.join(swaps)})\b", lambda m: swaps[m[1]], text).encode()
 
 
 def _is_litter(path: Path) -> bool:
@@ -66,7 +102,10 @@ def _assignment_files(course: Course, name: str) -> dict[str, bytes]:
     check_signatures(handout, f"assignments/{name}/handout.md", course.assignment(name).tasks)
     pack = verified_pack(course, name)
     _check_stub(course, pack, stubs[name])
-    figures = sorted(path for path in course.folder(name).glob("figures/*") if path.is_file())
+    figures = course.figures(name)
+    for shown in re.findall(r"\]\(figures/([^)\s]+)", handout):
+        if shown not in [path.name for path in figures]:
+            raise LayerlabError(f"assignments/{name}/handout.md shows a missing figures/{shown}.")
     return {
         # An earlier module is needed even if its assignment is not part of the course.
         **{f"solution/{module}.py": stub.encode() for module, stub in stubs.items()},
@@ -113,6 +152,8 @@ def _alike(first: Any, second: Any, slack: float = 0.0) -> bool:
         pairs = zip(first, second, strict=False)
         return len(first) == len(second) and all(_alike(a, b, slack) for a, b in pairs)
     if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        if first.dtype.kind != "f":
+            return np.array_equal(first, second)
         floor = 1e-11 * max(1.0, float(np.abs(first, dtype=float).max(initial=0)))
         return first.shape == second.shape and np.allclose(first, second, rtol=1e-8, atol=floor)
     if isinstance(first, float) and isinstance(second, float):

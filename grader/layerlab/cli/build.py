@@ -15,7 +15,10 @@ def build(
     from layerlab.authoring import template
     from layerlab.authoring.course import Course
 
-    changed = template.build(Course.find(), assignments or [], check)
+    course = Course.find()
+    changed = template.build(course, assignments or [], check)
+    for remark in template.remarks(course, assignments or []):
+        print(remark)
     for path in changed:
         print(f"{'Out of date:' if check else 'Rebuilt'} student_template/{path}")
     if check and changed:

@@ -7,27 +7,63 @@ from typing import Any, Literal
 import numpy as np
 from numpy.random import Generator
 
+from layerlab.authoring.image_files import ImageFiles
 from layerlab.authoring.kinds.base import Declaration
 from layerlab.codec import Array
-from layerlab.datasets import embedded
-from layerlab.pack import Case, Check
+from layerlab.datasets import embedded, embedded_names, prepare
+from layerlab.drivers.trial import LARGEST_OUTPUT
+from layerlab.errors import LayerlabError, unknown
+from layerlab.judge.rules.training import METRICS, RAMP
+from layerlab.pack import Case, Check, Task
 
 CPU_SECONDS = 300
 
 
 @dataclass
 class Images:
-    """An embedded data set, with the options of `layerlab.load_data`."""
+    """A data set, embedded or from `course.toml`, with the options of `layerlab.load_data`."""
 
     name: str
     flat: bool = False
     targets: str = "one-hot"
     scaling: str = "standard"
+    files: ImageFiles | None = None
+    """Set by the settings, as is the next."""
+    written_for: str = ""
+    """The data set that the task was declared with."""
 
-    def inputs(self) -> dict[str, Any]:
-        embedded(self.name)  # An unknown name is refused now, not when a class is graded.
-        preparation = {"flat": self.flat, "targets": self.targets, "scaling": self.scaling}
-        return {"name": self.name, "preparation": preparation}
+    def inputs(self, hidden: bool = False) -> dict[str, Any]:
+        preparation: dict[str, Any] = {
+            "flat": self.flat,
+            "targets": self.targets,
+            "scaling": self.scaling,
+        }
+        # Unknown names and options are refused now, not when a class is graded.
+        prepare(np.eye(2)[:, None], np.arange(2), **preparation, test_size=0, validation_size=0)
+        if self.files is None:
+            embedded(self.name)
+            return {"name": self.name, "preparation": preparation}
+        self._check_fit(self.files)
+        each = self.files.arrays[0][0].size if self.targets == "inputs" else self.files.classes
+        images, labels, test, validation = self.files.split(hidden, LARGEST_OUTPUT // each)
+        preparation |= {"test_size": test, "validation_size": validation}
+        return {"data set": self.name, "images": (images, labels), "preparation": preparation}
+
+    def megabytes(self) -> float:
+        """The size of substituted images as a task receives them."""
+        images, _ = self.inputs(hidden=True)["images"]
+        return images.size * 8 * (2 if self.targets == "inputs" else 1) / 2**20
+
+    def _check_fit(self, files: ImageFiles) -> None:
+        if self.written_for in embedded_names():
+            images, labels = embedded(self.written_for)
+            wanted = images.shape[1:], int(labels.max()) + 1
+            found = files.arrays[0].shape[1:], files.classes
+            if found != wanted:
+                raise files.error(
+                    "It has images {} in {} classes, but the task is written for {} in {}. "
+                    "Declare the task with Images of another name.".format(*found, *wanted)
+                )
 
 
 @dataclass
@@ -37,7 +73,11 @@ class Generated:
     generate: Callable[[Generator], tuple[Array, ...]]
 
     def inputs(self) -> dict[str, Any]:
-        return {"arrays": list(self.generate(np.random.default_rng(0)))}
+        arrays = [np.asarray(array) for array in self.generate(np.random.default_rng(0))]
+        sizes = [len(array) for array in arrays]
+        if len(sizes) != 6 or sizes[::2] != sizes[1::2] or 0 in sizes:
+            raise ValueError(f"Generated needs three pairs of x and y, found lengths {sizes}")
+        return {"arrays": arrays}
 
 
 class TrainingTask(Declaration):
@@ -65,6 +105,10 @@ class TrainingTask(Declaration):
         **common: Any,
     ) -> None:
         super().__init__(reference, cases=[None], cpu_seconds=cpu_seconds, **common)
+        if not RAMP <= bar <= 1:
+            raise LayerlabError(f"{self.name}: the bar is a share from {RAMP} to 1, not {bar}.")
+        if metric not in METRICS:
+            raise unknown("metric", metric, METRICS)
         self.data = data
         self.bar = bar
         self.metric = metric
@@ -82,6 +126,13 @@ class TrainingTask(Declaration):
             requires["convolutional"] = {"parameter_rank": 4}
             refusals["convolutional"] = "The model must contain a convolutional layer."
         return {"returns": self.returns, "requires": requires, "refusals": refusals}
+
+    def freeze(self, seed: int) -> Task:
+        task = super().freeze(seed)
+        # Only the public pack has the seed 0, and it must not hold substituted test images.
+        if seed != 0 and isinstance(self.data, Images) and self.data.files:
+            task.cases[0].inputs |= self.data.inputs(hidden=True)
+        return task
 
     def freeze_case(self, recipe: None, random: Generator) -> Case:
         check = Check("predictions", "predictions", self.metric, rule="training.reaches_bar")
