@@ -89,6 +89,7 @@ pooling = LayerTask(
         case(mixed(2, 2, 6, 9), pool_size=3, pool_mode="max"),
         case(mixed(2, 2, 9, 6), mixed(3, 2, 9, 6), pool_size=3, pool_mode="avg"),
         case(normal(1, 2, 4, 4, scale=1e-9), pool_size=2, pool_mode="max"),
+        case(normal(1, 1, 2, 4, scale=100, offset=-1e4), pool_size=2, pool_mode="max"),
         case(with_ties(2, 2, 4, 6), pool_size=2, pool_mode="max"),
         case(fixed(np.zeros((1, 1, 3, 6)), "all zero", "ties"), pool_size=3, pool_mode="max"),
         case(with_ties(1, 1, 4, 4), pool_size=2, pool_mode="avg"),
@@ -126,10 +127,19 @@ batch_norm_task = LayerTask(
         case(evaluation(normal(2, 2, 2, 3)), normal(3, 2, 2, 3, scale=2), momentum=0.7),
         case(normal(3, 2, 2, 2, scale=2, offset=1), evaluation(normal(2, 2, 2, 2)), momentum=0.7),
         case(normal(2, 2, 2, 3, offset=2), evaluation(normal(3, 2, 2, 3)), momentum=0.0),
+        normal(2, 2, 2, 3, scale=2e-8),
+        # running += (1 - momentum) * (batch - running) is right too, but from 1 it reaches a batch
+        # variance only to within 1e-16. So evaluation follows a variance well above that, or 0.
         case(
-            normal(2, 2, 2, 3, scale=2e-8), evaluation(normal(3, 2, 2, 3, scale=2e-8)), momentum=0.0
+            mixed(2, 2, 2, 3, low=3e-5, high=9e-5),
+            evaluation(normal(3, 2, 2, 3, scale=5e-5)),
+            momentum=0.0,
         ).counts_as("stability"),
-        fixed(np.zeros((2, 2, 2, 2)), "all zero", "extreme"),
+        case(
+            fixed(np.zeros((2, 2, 2, 2)), "all zero", "extreme"),
+            evaluation(normal(3, 2, 2, 2, scale=2e-8)),
+            momentum=0.0,
+        ).counts_as("stability"),
     ],
     points={
         "forward": 0.5,

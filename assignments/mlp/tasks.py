@@ -49,7 +49,7 @@ sgd_momentum = OptimizerTask(
     SGDMomentum,
     oracle=lambda parameters, lr, momentum: torch.optim.SGD(parameters, lr, momentum),
     cases=[
-        case(mixed(3), lr=0.1, momentum=0.8),
+        case(with_zeros(6), lr=0.1, momentum=0.8),
         case(mixed(2), lr=0.2),
         case(mixed(2, 3), normal(2, 3, scale=20), mixed(2, 1, 3, 2), lr=0.03, momentum=0.6),
     ],
@@ -65,7 +65,7 @@ relu = LayerTask(
         case(mixed(3, 3), mixed(2, 3)),
         with_zeros(3, 4),
         mixed(2, 3, 2, 4),
-        mixed(2, 3, low=1e-9, high=1e-8),
+        custom(mixed(2, 3, low=1e-9, high=1e-8).draw, "of size 1e-08", "extreme"),
         extremes(2, 3, size=1e6),
     ],
     points={"forward": 0.5, "input gradient": 0.5},

@@ -123,3 +123,15 @@ def test_another_textbooks_convention_is_called_one(grade_source):
     source = edited(CNN, "kernels[:, :, ::-1, ::-1].reshape", "kernels.reshape")
     (task,) = grade_source(source, "convolve_numpy", assignment="cnn").tasks
     assert (task.mistake, task.convention) == ("cross-correlation", True)
+
+
+def test_a_wrong_default_is_called_one(grade_source):
+    source = edited(MLP, "momentum: float = 0.0", "momentum: float = 0.9")
+    (task,) = grade_source(source, "SGDMomentum").tasks
+    assert "only when momentum is left at its default" in task.message
+
+
+def test_a_layer_that_updates_itself_is_told_so(grade_source):
+    step = "self.biases_grad = grad_outputs.sum(axis=0)"
+    (task,) = grade_source(edited(MLP, step, f"{step}; self.biases -= 1"), "Dense").tasks
+    assert task.mistake == "parameter-modified"

@@ -134,3 +134,9 @@ def test_the_sandbox_can_be_required(monkeypatch):
     monkeypatch.setenv("LAYERLAB_SANDBOX", "portable")
     with pytest.raises(LayerlabError, match="sandbox is required"):
         Grader(public_pack("mlp"), require_sandbox=True)
+
+
+def test_a_running_average_may_be_written_as_a_correction(grade_source):
+    old = "self.momentum * self.running_var + (1 - self.momentum) * var"
+    new = "self.running_var + (1 - self.momentum) * (var - self.running_var)"
+    assert failures(grade_source(edited(CNN, old, new), "BatchNorm", assignment="cnn")) == {}

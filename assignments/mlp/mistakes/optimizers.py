@@ -292,3 +292,20 @@ class VelocityShared(SGDMomentum):
     def get_parameter_updater(self, parameter_shape: Shape) -> Updater:
         self.updater = super().get_parameter_updater(parameter_shape)
         return lambda parameter, gradient: self.updater(parameter, gradient)
+
+
+@mistake(
+    SGDMomentum,
+    "velocity-shared",
+    "All the parameters share one velocity.",
+    hint="One optimizer serves every parameter. Which object exists once for each of them?",
+)
+class VelocityOnTheOptimizer(SGDMomentum):
+    def get_parameter_updater(self, parameter_shape: Shape) -> Updater:
+        self.velocity: Array = np.zeros(parameter_shape)
+
+        def updater(parameter: Array, gradient: Array) -> Array:
+            self.velocity = self.momentum * self.velocity + self.lr * gradient
+            return parameter - self.velocity
+
+        return updater

@@ -29,7 +29,7 @@ def general_finding(
     """What can be said of a wrong output without the catalogue."""
     assert failing.mismatch is not None
     if failing.mismatch.message:
-        return Finding(failing.mismatch.mistake, failing.mismatch.message)
+        return Finding(failing.mismatch.mistake, failing.mismatch.message, failing.mismatch.hint)
     label = failing.check.label
     alike = [v for v in verdicts if v.check.label == label]
     pattern, condition = find_pattern(alike, hidden), find_condition(alike)
@@ -42,7 +42,7 @@ def general_finding(
         if pattern and pattern.mistake == "all-zero"
         else slopes.upstream_ignored(probe(), label)
     )
-    return ignored or pattern or condition or Finding(None, f"Your {label} has wrong values.")
+    return ignored or pattern or condition or Finding(None, f"Your {label} is not the right one.")
 
 
 @dataclass
@@ -156,7 +156,9 @@ class Advice:
         if condition := find_condition(alike):
             when = condition.message.partition(" is wrong ")[2]
             message = f"{finding.message} It fails {when}"
-            return Finding(finding.mistake or condition.mistake, message, finding.hint)
+            # Code that works once and then fails has a stale value, whatever the exception.
+            hint = condition.hint if condition.mistake == "only-on-later-calls" else finding.hint
+            return Finding(finding.mistake or condition.mistake, message, hint)
         return finding
 
     def _probe(self) -> Outputs:
@@ -220,7 +222,7 @@ def _status_of(fault: Fault) -> Status:
 
 def _is_rough(check: Check) -> bool:
     conditions = check.traits.get("conditions", ())
-    return check.rule != "values.close" or any(
+    return check.rule not in ("values.close", "values.untouched") or any(
         c in conditions for c in ("extreme", "zeros", "ties")
     )
 

@@ -13,7 +13,7 @@ CONDITIONS = {
     "extreme": (
         "only-extreme-values",
         "for extreme values",
-        "Look at what overflows, or is lost to rounding, when values are huge or tiny.",
+        "With huge or tiny values, what overflows, is rounded away, or crosses a fixed threshold?",
     ),
     "later": (
         "only-on-later-calls",
@@ -59,7 +59,7 @@ def find_condition(verdicts: list[Verdict]) -> Finding | None:
     mistake, words, hint = CONDITIONS.get(best) or (
         "only-for-some-arguments",
         f"when {best}",
-        "Follow that argument through your code.",
+        "Compare that argument with the handout, and follow it through your code.",
     )
     return Finding(mistake, f"Your {verdicts[0].check.label} is wrong only {words}.", hint)
 
@@ -67,6 +67,7 @@ def find_condition(verdicts: list[Verdict]) -> Finding | None:
 def _conditions(verdict: Verdict) -> list[str]:
     traits = verdict.check.traits
     found = [name for name in CONDITIONS if name in traits.get("conditions", ())]
+    found += [f"{name} is left at its default" for name in traits.get("omitted", ())]
     for name, value in traits.get("arguments", {}).items():
         if isinstance(value, str | bool):
             found.append(f"{name} is {value!r}")

@@ -38,7 +38,7 @@ _BY_KIND = {
     "not-finite": Finding(
         "not-finite",
         "A value became NaN or infinite.",
-        "In training, try a smaller learning rate. Else look for an overflow or the log of 0.",
+        "Does the last layer suit the loss? Is the learning rate too large? Does anything overflow?",
     ),
     "shape": Finding("wrong-shape", "An array has the wrong shape."),
     "gradient-not-set": Finding(None, "A parameter's gradient was never set."),

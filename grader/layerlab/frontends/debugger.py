@@ -1,7 +1,6 @@
 """Replaying the smallest failing public case under pdb, in the student's own process."""
 
 import ast
-import linecache
 import pdb
 import sys
 from dataclasses import replace
@@ -35,7 +34,7 @@ def replay(pack: Pack, submission: Submission, result: TaskResult) -> None:
         raise LayerlabError(f"{task.name} could not be loaded. {result.message}") from None
     debugger = pdb.Pdb(readrc=False)
     for path in loader.sources:
-        linecache.cache[debugger.canonic(path)] = linecache.cache[path]
+        debugger.fncache[path] = path  # Not a path on disk, if the work came from a zip.
     line = _first_stop(loader.sources[result.file], result.file, result.line)
     debugger.set_break(result.file, line)
     debugger.rcLines.append("continue")

@@ -99,12 +99,20 @@ class Declaration(ABC):
                 f"{self.name}: the oracle's {check.label} is not finite for {frozen.label}."
             )
         check.options |= recipe.options
+        if omitted := check.traits.get("arguments", {}).keys() & self._omitted(recipe):
+            check.traits = check.traits | {"omitted": sorted(omitted)}
         named = self.points if isinstance(self.points, dict) else {check.role: 1}
         extreme = "extreme" in check.traits.get("conditions", ())
         # A kind proposes an aspect, such as "state", by setting it; it holds if it has points.
         wishes = [check.aspect, "stability" * extreme, check.role]
         fallback = next((wish for wish in wishes if wish in named), next(iter(named)))
         check.aspect = recipe.aspect or fallback
+
+    def _omitted(self, recipe: Recipe) -> set[str]:
+        """The constructor's arguments that a case leaves at their defaults."""
+        if not isinstance(self.reference, type):
+            return set()
+        return self.with_defaults({}).keys() - recipe.arguments.keys()
 
     def _points_by_aspect(self, cases: list[Case]) -> dict[str, float]:
         used = list(dict.fromkeys(check.aspect for frozen in cases for check in frozen.checks))

@@ -153,10 +153,9 @@ class _Pass:
         for name in self._parameters:
             checks.append(self._check(f"{name}_grad", role, gradients[name], "backward_impl"))
         for name, value in self._parameters.items():
-            label = f"{name} after an update"
-            checks.append(
-                Check(f"{self._index} {name}", label, role, updated(value), method="backward_impl")
-            )
+            after = Check(f"{self._index} {name}", f"{name} after an update", role, updated(value))
+            after.rule, after.method = "values.untouched", "backward_impl"
+            checks.append(after)
         return checks
 
     def _check(self, label: str, role: str, expected: Array, method: str) -> Check:

@@ -32,6 +32,7 @@ class Mismatch:
     """Which entries are wrong."""
     credit: float = 0.0
     """The share of the points that it still earns."""
+    hint: str = ""
 
 
 Rule = Callable[[Array, Check, Outputs], Mismatch | None]

@@ -45,4 +45,5 @@ def reaches_bar(actual: Array, check: Check, outputs: Outputs) -> Mismatch | Non
     shortfall = check.options["bar"] - value
     if shortfall <= 1e-9:
         return None
-    return Mismatch("below the bar", message, credit=max(0.0, 1 - shortfall / RAMP))
+    hint = "If the loss jumps about, lower the learning rate; if it is still falling, train longer."
+    return Mismatch("below the bar", message, credit=max(0.0, 1 - shortfall / RAMP), hint=hint)

@@ -28,6 +28,15 @@ def between(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
     return None if right.all() else Mismatch("values", wrong=~right)
 
 
+def untouched(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
+    """A parameter after an update, which is right unless the layer changed it as well."""
+    if close(actual, check, outputs) is None:
+        return None
+    message = "Your layer changes the values or the shape of a parameter by itself."
+    hint = "A layer only sets the gradients. The optimizer takes the step."
+    return Mismatch("touched", message, mistake="parameter-modified", hint=hint)
+
+
 def refused(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
     if actual.shape == () and actual == 1:
         return None
