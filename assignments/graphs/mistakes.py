@@ -278,6 +278,21 @@ class OncePerConsumer(_Steps):
 
 @mistake(
     GraphModel,
+    "penalty-once-per-consumer",
+    "A node's activity penalty enters your gradient once for each consumer of the node.",
+    hint="How many times is that penalty in the loss, and who already adds its gradient?",
+)
+class PenaltyPerConsumer(_Steps):
+    def through(self, name: str, arrived: list[Array]) -> Array:
+        penalty, outputs = self.nodes[name].activity_penalty, self.outputs[name]
+        if penalty is not None:
+            extra = penalty.gradient(outputs) / len(outputs)
+            arrived = arrived[:1] + [gradient + extra for gradient in arrived[1:]]
+        return super().through(name, arrived)
+
+
+@mistake(
+    GraphModel,
     "every-source-gets-first-share",
     "All the sources of a merging node get the gradient that belongs to the first.",
     hint="That is right for Sum only. Think of a node that multiplies its sources.",

@@ -108,6 +108,29 @@ class SoftmaxJacobianSummed(AxisSoftmax):
         return grad_outputs * super().backward_impl(np.ones_like(grad_outputs))
 
 
+@mistake(
+    AxisSoftmax,
+    "elementwise-factor",
+    "You multiply each upstream entry by p·(1 + p), so no score affects another's output.",
+    hint="Check your Jacobian's diagonal. And does g enter your sum, or come after it?",
+)
+class SoftmaxElementwiseFactor(AxisSoftmax):
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        return grad_outputs * self.forward_outputs * (1 + self.forward_outputs)
+
+
+@mistake(
+    AxisSoftmax,
+    "diagonal-doubled",
+    "The diagonal of your Jacobian is −2p², though the other entries are right.",
+    hint="When a score rises, can its own probability fall?",
+)
+class SoftmaxDiagonalDoubled(AxisSoftmax):
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        p = self.forward_outputs
+        return super().backward_impl(grad_outputs) - grad_outputs * p * (1 + p)
+
+
 @backward_along_last_axis(AxisSoftmax)
 class SoftmaxBackwardLastAxis(AxisSoftmax):
     def backward_impl(self, grad_outputs: Array) -> Array:

@@ -306,3 +306,27 @@ class JacobianFromScores(Softmax):
     def backward_impl(self, grad_outputs: Array) -> Array:
         x = self.forward_inputs
         return x * (grad_outputs - (grad_outputs * x).sum(axis=1, keepdims=True))
+
+
+@mistake(
+    Softmax,
+    "elementwise-factor",
+    "You multiply each upstream entry by y·(1 + y), so no class affects another.",
+    hint="Check your Jacobian's diagonal. And does grad_outputs enter your sum, or come after it?",
+)
+class ElementwiseFactor(Softmax):
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        y = self.forward_outputs
+        return grad_outputs * y * (1 + y)
+
+
+@mistake(
+    Softmax,
+    "diagonal-doubled",
+    "The diagonal of your Jacobian is −2y², though the terms that link classes are right.",
+    hint="When a score rises, can its own probability fall?",
+)
+class DiagonalDoubled(Softmax):
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        y = self.forward_outputs
+        return super().backward_impl(grad_outputs) - grad_outputs * y * (1 + y)

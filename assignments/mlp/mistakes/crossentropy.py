@@ -242,8 +242,10 @@ class BinaryCrossentropy(CategoricalCrossentropy):
 @mistake(
     CategoricalCrossentropy,
     "arguments-swapped",
-    "Your value has the targets and the predictions in each other's places.",
+    "Your value has the targets and the predictions in each other's places. "
+    "Some libraries put the predictions first, but this one does not.",
     hint="Which of the two comes first in `value_impl`, and which goes inside the logarithm?",
+    convention=True,
 )
 class ArgumentsSwapped(CategoricalCrossentropy):
     def value_impl(self, y_gt: Array, y_pred: Array) -> Array | float:

@@ -44,8 +44,10 @@ class BiasForEveryInput(Dense):
 @mistake(
     Dense,
     "weights-transposed",
-    "Your forward pass reads the weights the other way round from how they are stored.",
+    "Your forward pass reads the weights the other way round from how they are stored. "
+    "PyTorch stores them that way, but this task does not.",
     hint="Write down the shapes in your product. Which axis of the weights runs over the inputs?",
+    convention=True,
 )
 class WeightsTransposed(Dense):
     def forward_impl(self, inputs: Array) -> Array:

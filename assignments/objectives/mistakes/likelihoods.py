@@ -84,6 +84,21 @@ class HardTargets(BinaryCrossentropy):
         return super().value_impl(1.0 * (y_gt == 1), y_pred)
 
 
+@mistake(
+    BinaryCrossentropy,
+    "arguments-swapped",
+    "You take the first argument for the predictions. PyTorch does, but this interface does not.",
+    hint="Which of the two comes first in `value_impl`, and which goes inside the logarithms?",
+    convention=True,
+)
+class BinarySwapped(BinaryCrossentropy):
+    def value_impl(self, y_gt: Array, y_pred: Array) -> float:
+        return super().value_impl(y_pred, y_gt)
+
+    def gradient_impl(self, y_gt: Array, y_pred: Array) -> Array:
+        return super().gradient_impl(y_pred, y_gt)
+
+
 @mean_over_samples(BinaryCrossentropy)
 class BinaryPerSample(BinaryCrossentropy):
     def value_impl(self, y_gt: Array, y_pred: Array) -> float:
@@ -272,6 +287,21 @@ class BinaryOverClasses(SoftmaxCrossentropy):
 class ClippedProbability(SoftmaxCrossentropy):
     def value_impl(self, y_gt: Array, y_pred: Array) -> float:
         return -np.mean(np.log(at_labels(softmax(y_pred), y_gt) + eps))
+
+
+@mistake(
+    SoftmaxCrossentropy,
+    "logits-taken-for-probabilities",
+    "You treat the predictions as probabilities, as the loss of mlp does. Here they are logits.",
+    hint="Can a prediction be negative here? What has to happen to it before the logarithm?",
+    convention=True,
+)
+class WithoutSoftmax(SoftmaxCrossentropy):
+    def value_impl(self, y_gt: Array, y_pred: Array) -> float:
+        return -np.mean(np.log(np.maximum(at_labels(y_pred, y_gt), eps)))
+
+    def gradient_impl(self, y_gt: Array, y_pred: Array) -> Array:
+        return -one_hot(y_gt, y_pred) / np.maximum(y_pred, eps) / len(y_gt)
 
 
 @mistake(

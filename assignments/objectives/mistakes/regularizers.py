@@ -31,6 +31,28 @@ class MeanWithoutRates(L1L2):
 
 @mistake(
     L1L2,
+    "l1-value-is-a-mean-without-rate",
+    "The L1 term of your value averages the elements, and is not multiplied by l1.",
+    hint="If l1 doubles, what should its term do? And if the array is twice as large?",
+)
+class L1MeanWithoutRate(L1L2):
+    def value(self, array: Array) -> float:
+        return bool(self.l1) * np.mean(np.abs(array)) + self.l2 * np.sum(array**2)
+
+
+@mistake(
+    L1L2,
+    "l2-value-is-a-mean-without-rate",
+    "The L2 term of your value averages the squares, and is not multiplied by l2.",
+    hint="If l2 doubles, what should its term do? And if the array is twice as large?",
+)
+class L2MeanWithoutRate(L1L2):
+    def value(self, array: Array) -> float:
+        return self.l1 * np.sum(np.abs(array)) + bool(self.l2) * np.mean(array**2)
+
+
+@mistake(
+    L1L2,
     "absolute-value-missing",
     "Your L1 term adds the weights with their signs, so negative ones lower the penalty.",
     hint="What should the weights [1, −1] cost?",

@@ -218,3 +218,15 @@ class DecayedSum(RMSpropRules):
 class FixedAlpha(RMSpropRules):
     def advance(self, average: Array, gradient: Array) -> Array:
         return 0.9 * average + 0.1 * gradient**2
+
+
+@mistake(
+    RMSprop,
+    "default-alpha-of-keras",
+    "Your alpha is 0.9 when none is given, as in Keras. This task keeps PyTorch's default.",
+    hint="Compare your constructor with the signature in the handout.",
+    convention=True,
+)
+class DefaultOfKeras(RMSprop):
+    def __init__(self, lr: float = 0.01, alpha: float = 0.9, eps: float = 1e-8) -> None:
+        super().__init__(lr, alpha, eps)

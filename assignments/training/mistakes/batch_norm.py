@@ -172,6 +172,19 @@ class TimesDeviation(BatchNorm1D):
 
 @mistake(
     BatchNorm1D,
+    "gradient-multiplied-by-own-deviation",
+    "Each entry of your input gradient is multiplied by its own distance from the mean, "
+    "rather than divided by the feature's standard deviation.",
+    hint="How many variances does a batch have, and which side of the fraction is their root on?",
+)
+class TimesOwnDeviation(BatchNorm1D):
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        squares = (self.normalized * self.std) ** 2
+        return super().backward_impl(grad_outputs) * self.std * np.sqrt(squares + self.eps)
+
+
+@mistake(
+    BatchNorm1D,
     "gamma-missing-from-input-gradient",
     "Your input gradient is the one that the layer would have if gamma were 1.",
     hint="Which step of the forward pass comes last, and so first on the way back?",
