@@ -193,6 +193,7 @@ def test_a_missing_hidden_pack_stops_grading_and_not_validation(course, monkeypa
     with pytest.raises(NbGraderException):
         convert(Autograde, course, "right")
     assert "mlp.pack is missing" in caplog.text
+    assert "NBGRADER_EXECUTION" not in os.environ
     assert not list(course.glob("autograded/*/mlp"))
 
     # No check could finish in this time, were it not given longer than the other cells.

@@ -23,7 +23,7 @@ def markdown(identifier: str, text: str) -> Cell:
 
 
 def code(identifier: str, text: str) -> Cell:
-    not_run = {"cell_type": "code", "execution_count": None, "outputs": []}
+    not_run: Cell = {"cell_type": "code", "execution_count": None, "outputs": []}
     return markdown(identifier, text) | not_run
 
 

@@ -1,6 +1,7 @@
 """What a course's nbgrader_config.py switches on. Other notebooks are treated as before."""
 
 import atexit
+import os
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -133,6 +134,14 @@ class RunChecks(Execute):
     ).tag(config=True)
 
     def preprocess(self, nb: Any, resources: Any = None, km: Any = None) -> Processed:
+        try:
+            return self._run(nb, resources, km)
+        except BaseException:
+            # nbgrader leaves this set after an error, for the formgrader's kernels to inherit.
+            os.environ.pop("NBGRADER_EXECUTION", None)
+            raise
+
+    def _run(self, nb: Any, resources: Any, km: Any) -> Processed:
         tests = [cell for cell in nb.cells if _is_test(cell)]
         checks = [(cell, found) for cell in tests if (found := checked_by(cell.source))]
         if not checks:
