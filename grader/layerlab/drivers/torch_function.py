@@ -69,7 +69,8 @@ def training_losses(apply: Callable[..., Tensor], arguments: list[Any], target: 
         losses.append(loss.item())
         with torch.no_grad():  # By hand, since torch.optim imports torch's compiler.
             for parameter in model.parameters():
-                parameter -= 0 if parameter.grad is None else LEARNING_RATE * parameter.grad
+                if parameter.grad is not None:
+                    parameter.sub_(LEARNING_RATE * parameter.grad)
     return np.array(losses)
 
 
