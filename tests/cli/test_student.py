@@ -48,6 +48,14 @@ def test_the_students_copy_of_the_interface_is_not_used(workspace):
     assert layerlab("check", "mlp", "--quick", cwd=workspace).returncode == 0
 
 
+def test_a_scratch_copy_does_not_displace_the_solution(workspace):
+    write(workspace, MLP)
+    (workspace / "tries").mkdir()
+    (workspace / "tries/mlp.py").write_text(PARTLY_RIGHT, encoding="utf-8")
+    done = layerlab("check", "mlp", "--quick", cwd=workspace)
+    assert done.returncode == 0 and "not tries/mlp.py" in done.stdout
+
+
 def test_prints_appear_capped_on_a_console_without_unicode(workspace):
     write(workspace, edited(MLP, RELU, "[print('é', i) for i in range(999)]; return inputs"))
     done = layerlab("check", "mlp", "--quick", cwd=workspace, env={"PYTHONIOENCODING": "ascii"})

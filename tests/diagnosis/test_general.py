@@ -14,6 +14,7 @@ CONVOLVED = "(rows @ columns).reshape(n, -1, height, width)"
         ("Dense", WEIGHTS_GRAD, f"{WEIGHTS_GRAD} / len(grad_outputs)", "divided-by-batch-size"),
         ("Dense", WEIGHTS_GRAD, f"{WEIGHTS_GRAD} * self.output_units", "multiplied-by-units"),
         ("Dense", WEIGHTS_GRAD, f"2 * {WEIGHTS_GRAD}", "multiplied-by-2"),
+        ("Dense", WEIGHTS_GRAD, f"1.00005 * {WEIGHTS_GRAD}", "nearly-right"),
         ("Dense", WEIGHTS_GRAD, f"-{WEIGHTS_GRAD}", "opposite-sign"),
         ("Dense", WEIGHTS_GRAD, f"0.37 * {WEIGHTS_GRAD}", "constant-factor"),
         ("Dense", WEIGHTS_GRAD, f"({WEIGHTS_GRAD}).T", "transposed"),

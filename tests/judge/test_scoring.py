@@ -55,6 +55,10 @@ def test_a_fault_costs_one_aspect(grade_source, old, new, expected):
         (RELU, "breakpoint(); return np.maximum(inputs, 0)"),
         (RELU, "import scipy; return np.maximum(inputs, 0)"),
         ("np.log(np.maximum(y_pred, eps))", "np.log(y_pred + eps)"),
+        (
+            "-np.sum(y_gt * np.log(np.maximum(y_pred, eps))) / len(y_pred)",
+            "[-np.vdot(y_gt, np.log(y_pred + eps)) / len(y_gt)]",
+        ),
         (f"self.weights_grad = {WEIGHTS_GRAD}", f"self.weights_grad[...] = {WEIGHTS_GRAD}"),
         (
             "self.momentum * velocity + self.lr * parameter_grad\n            return parameter - ",

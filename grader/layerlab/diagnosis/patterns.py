@@ -60,6 +60,9 @@ def find_pattern(verdicts: list[Verdict], hidden: bool) -> Finding | None:
     with np.errstate(all="ignore"):
         if any(s.actual.shape != s.expected.shape for s in samples):
             return _transposed(evidence) or _wrong_shape(evidence)
+        if evidence.all_equal(lambda sample: sample.expected):
+            # Patterns allow more slack than checks do, so here any that changes nothing would fit.
+            return _imprecise(evidence)
         return next(filter(None, (pattern(evidence) for pattern in _PATTERNS)), None)
 
 
@@ -185,7 +188,7 @@ def _reordered(evidence: Evidence) -> Finding | None:
 
     if all(np.allclose(ordered(s.actual), ordered(s.expected), atol=0) for s in evidence.wrong):
         message = f"Your {evidence.label} has the right values in the wrong places."
-        return Finding("reordered", message, "A reshape does not move axes; a transpose does.")
+        return Finding("reordered", message, "Check each index, reshape and transpose.")
     return None
 
 

@@ -20,8 +20,8 @@ def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
     for call in inputs["calls"]:
         with trial.step(call["output"]):
             result = getattr(loss, call["method"])(*map(trial.lend, call["arrays"]))
-            if call["method"] == "value" and isinstance(result, np.ndarray) and result.size == 1:
-                result = result.reshape(())
+            if call["method"] == "value" and np.size(result) == 1 and np.ndim(result) > 0:
+                result = np.reshape(result, ())
             trial.record(call["output"], result)
 
 

@@ -48,6 +48,9 @@ class Selection:
             return fitting[0] if fitting else None
         worked = [candidate for candidate in fitting if _has_own_work(candidate, fitting, tasks)]
         named = [c for c in worked if c.name == name and not re.search(_SET_ASIDE, c.path)]
+        if any(_is_in_solution(candidate) for candidate in named):
+            # Handouts say to work in solution/ or in a notebook, so other copies are scratch work.
+            named = [c for c in named if _is_in_solution(c) or c.source.cells]
         if not worked:
             return min(fitting, key=lambda c: (c.name != name, _plainness(c)))
         best = _most_complete(named or worked, name, tasks)
@@ -143,6 +146,10 @@ class Selection:
     def _flag(self, remark: str) -> None:
         self.notes.append(remark)
         self.review.append(remark)
+
+
+def _is_in_solution(candidate: Candidate) -> bool:
+    return candidate.path.split("/")[-2:-1] == ["solution"]
 
 
 def _has_own_work(candidate: Candidate, rivals: list[Candidate], tasks: list[str]) -> bool:
