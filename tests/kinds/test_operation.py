@@ -29,6 +29,7 @@ def pack():
         ("arriving = {self: grad}", "arriving = {self: grad", "Tensor"),
         ("grad * (x > 0)", "grad", "relu"),
         ("_sum_to_shape(grad, a.shape)", "grad", "add"),
+        ("return a + b,", "return a - b,", "add"),
     ],
 )
 def test_one_fault_costs_one_task(pack, right, wrong, task):

@@ -229,7 +229,7 @@ def _regions(sample: Sample) -> Iterator[tuple[str, str, Array]]:
         yield "negative-inputs", "where the input is negative", inputs < 0
         yield "non-positive-inputs", "where the input is 0 or negative", inputs <= 0
         yield "positive-inputs", "where the input is positive", inputs > 0
-    if inputs is not None and len(shape) > 1 and len(inputs) == shape[0]:
+    if inputs is not None and len(shape) > 1 and inputs.shape[:1] == shape[:1]:
         rows = np.broadcast_to(np.arange(shape[0]).reshape(-1, *[1] * (len(shape) - 1)), shape)
         yield "later-samples", "after the first sample of the batch", rows > 0
         yield "earlier-samples", "before the last sample of the batch", rows < shape[0] - 1
