@@ -29,12 +29,5 @@ def draw_grid(images: Array, rows: int, path: Path) -> None:
     """Draw images (n, 1, h, w) with pixels from 0 to 1, row by row and at twice their size."""
     height, width = images.shape[2:]
     grid = images.reshape(rows, -1, height, width).swapaxes(1, 2).reshape(rows * height, -1)
-    matplotlib.image.imsave(
-        path,
-        np.kron(grid, np.ones((2, 2))),
-        vmin=0,
-        vmax=1,
-        cmap="gray",
-        metadata={"Software": None},
-    )
+    matplotlib.image.imsave(path, np.kron(grid, np.ones((2, 2))), vmin=0, vmax=1, cmap="gray")
     print(f"Drew {path}")

@@ -55,7 +55,7 @@ def draw_history(model: Model, rates: list[float], path: Path) -> None:
     right.plot(range(1, epochs + 1), model.accuracy_valid_history, ".-", label="Validation")
     right.set(xlabel="Epoch", ylabel="Accuracy")
     right.legend()
-    figure.savefig(path, metadata={"Software": None})
+    figure.savefig(path)
     print(f"Drew {path}")
 
 
