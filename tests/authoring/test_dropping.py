@@ -1,0 +1,70 @@
+import ast
+
+from layerlab.audit.auditor import Auditor, Depth
+from layerlab.authoring.stubs import cut
+from layerlab.authoring.template import build, remarks
+from layerlab.grading import Grader
+from layerlab.pack import read_pack
+from layerlab.submission import SourceFile, Submission
+
+
+def stub(course, name):
+    return cut(course.source(name), name)
+
+
+def defined(source):
+    return {getattr(node, "name", "") for node in ast.parse(source).body} - {""}
+
+
+def test_an_unused_task_disappears_with_its_helpers(folder):
+    folder.copy("activations")
+    course = folder.configured("activations.drop = ['AxisSoftmax', 'LogSoftmax', 'Sigmoid']")
+    build(course, [])
+    gone = {"AxisSoftmax", "LogSoftmax", "Sigmoid"}
+    written = (course.template / "solution/activations.py").read_text()
+    assert defined(stub(course, "activations")) == defined(written)
+    assert not defined(written) & {*gone, "_check_axis", "_sigmoid"}
+    assert not gone & {t.name for t in read_pack(course.template / "packs/activations.pack").tasks}
+    assert "## `Sigmoid`" not in (course.template / "handouts/activations/README.md").read_text()
+    depth = Depth(mistake_seeds=0, right_seeds=0, mutants=3)
+    assert Auditor(course, "activations", depth).run().problems == []
+
+
+def test_a_needed_task_is_given_unless_it_answers_a_graded_one(folder):
+    folder.copy("mlp", "cnn")
+    course = folder.configured("mlp.drop = ['Dense', 'SGDMomentum']")
+    assert course.fates("mlp") == {"SGDMomentum": "removed", "Dense": "given"}
+    assert "inputs @ self.weights + self.biases" in stub(course, "mlp")
+    assert "SGDMomentum" not in stub(course, "mlp") + stub(course, "cnn")
+    assert "Already written for you: `Dense`" in course.handout("mlp")
+    assert "Why does `Dense`" not in course.handout("mlp")
+    assert "Dense" not in course.assignment("mlp").tasks[-1].needs
+    assert remarks(course, [])[0].startswith("mlp: Dense is dropped")
+    build(course, ["mlp"])
+    with Grader(read_pack(course.template / "packs/mlp.pack")) as grader:
+        assert grader.grade(Submission({"mlp": SourceFile("mlp.py", course.source("mlp"))})).passed
+
+
+def test_a_needed_task_that_resembles_a_graded_one_stays_an_exercise(folder):
+    folder.copy("mlp", "objectives", "optimizers", "sequences")
+    course = folder.configured("optimizers.drop = ['Adam']\nsequences.drop = ['LayerNorm', 'RNN']")
+    assert course.fates("optimizers") == {"Adam": "ungraded"}
+    assert course.fates("sequences") == {"LayerNorm": "ungraded", "RNN": "removed"}
+    assert stub(course, "optimizers") == cut(course.reference_source("optimizers"), "")
+    assert "layerlab check sequences LayerNorm" not in course.handout("sequences")
+    assert [path.name for path in course.figures("sequences")] == ["mask.svg"]
+
+
+def test_what_is_needed_of_an_assignment_that_is_not_taught_is_given(folder):
+    folder.copy("mlp", "objectives", "optimizers", "sequences")
+    course = folder.configured("assignments = ['sequences']")
+    assert defined(stub(course, "mlp")) == {"Dense", "ReLU"}
+    assert {"SoftmaxCrossentropy", "_log_softmax"} <= defined(stub(course, "objectives"))
+    for name in ("mlp", "objectives", "optimizers"):
+        assert "NotImplementedError" not in stub(course, name)
+
+
+def test_earlier_files_are_not_asked_for_once_nothing_uses_them(folder):
+    folder.copy("mlp", "cnn")
+    course = folder.configured("cnn.drop = ['train_fashion_model']")
+    assert list(course.modules("cnn")) == ["cnn"]
