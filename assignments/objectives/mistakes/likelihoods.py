@@ -26,6 +26,13 @@ log_not_floored = partial(
     explanation="Your value is not finite when a probability inside a logarithm is exactly 0.",
     hint="What is log 0, and what is 0 times that? Where does the handout stop it?",
 )
+floored_only_at_zero = partial(
+    mistake,
+    id="log-floored-only-at-zero",
+    explanation="Your logarithm is floored at a probability of exactly 0, but it falls below the "
+    "floor for tiny positive ones.",
+    hint="Should a probability of 1e-60 cost more than a probability of 0?",
+)
 denominator_not_floored = partial(
     mistake,
     id="denominator-not-floored",
@@ -44,6 +51,10 @@ probabilities_clipped = partial(
 
 def floored_log(probabilities: Array) -> Array:
     return np.maximum(np.log(probabilities), LOG_FLOOR)
+
+
+def log_unless_zero(probabilities: Array) -> Array:
+    return np.where(probabilities > 0, np.log(probabilities), LOG_FLOOR)
 
 
 def softmax(logits: Array) -> Array:
@@ -112,6 +123,12 @@ class BinaryPerSample(BinaryCrossentropy):
 class BinaryPlainLog(BinaryCrossentropy):
     def value_impl(self, y_gt: Array, y_pred: Array) -> float:
         return -np.mean(y_gt * np.log(y_pred) + (1 - y_gt) * np.log(1 - y_pred))
+
+
+@floored_only_at_zero(BinaryCrossentropy)
+class BinaryFlooredAtZero(BinaryCrossentropy):
+    def value_impl(self, y_gt: Array, y_pred: Array) -> float:
+        return -np.mean(y_gt * log_unless_zero(y_pred) + (1 - y_gt) * log_unless_zero(1 - y_pred))
 
 
 @denominator_not_floored(BinaryCrossentropy)
@@ -208,6 +225,12 @@ class TargetsInGradient(NegativeLog):
 class PlainLog(NegativeLog):
     def value_impl(self, y_gt: Array, y_pred: Array) -> float:
         return -np.mean(np.log(y_pred))
+
+
+@floored_only_at_zero(NegativeLog)
+class FlooredAtZero(NegativeLog):
+    def value_impl(self, y_gt: Array, y_pred: Array) -> float:
+        return -np.mean(log_unless_zero(y_pred))
 
 
 @denominator_not_floored(NegativeLog)
