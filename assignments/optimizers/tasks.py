@@ -31,6 +31,8 @@ def common_cases(**arguments: Any) -> list[Recipe]:
         case(gradients(3), lr=0.1, **arguments),
         case(gradients(2, 3), gradients(2, 3), lr=0.3, **arguments),
         case(with_zeros(6), lr=0.1, **arguments),
+        case(gradients(2), lr=0.1, **arguments).with_zero_steps(1, 3),
+        case(gradients(2), lr=0.1, **arguments).with_reloads(),
         # Shared state crashes here in many ways, which would keep "state" from naming it.
         case(*unlike, lr=0.05, **arguments).counts_as("shapes"),
         case(gradients(3), lr=0.1, **arguments).with_rates(0.1, 0.02, 0.3).counts_as("schedule"),
@@ -41,10 +43,18 @@ def adaptive_cases(**arguments: Any) -> list[Recipe]:
     """The common cases, and those in which eps matters or a square is huge."""
     delicate = [
         case(gradients(3), lr=0.1, **arguments, eps=0.3),
+        # Above every root, where max(root, eps) cannot be taken for a root without eps.
+        case(gradients(2), lr=0.1, **arguments, eps=8.0),
         case(of_size(1e-8), lr=0.1),
         case(of_size(1e6), lr=0.1),
     ]
     return common_cases(**arguments) + [recipe.counts_as("stability") for recipe in delicate]
+
+
+def adam_cases(**arguments: Any) -> list[Recipe]:
+    """The adaptive cases, and one late in training, when the default beta2 still needs t."""
+    late = case(gradients(2), lr=0.1).after_steps(300).counts_as("stability")
+    return [*adaptive_cases(betas=(0.7, 0.85), **arguments), late]
 
 
 def without_decay(recipe: Recipe) -> Recipe:
@@ -78,7 +88,7 @@ rmsprop = OptimizerTask(
 adam = OptimizerTask(
     Adam,
     oracle=torch.optim.Adam,
-    cases=adaptive_cases(betas=(0.7, 0.85)),
+    cases=adam_cases(),
     steps=STEPS,
     points={"update": 0.6, "state": 0.9, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )
@@ -87,7 +97,7 @@ adamw = OptimizerTask(
     AdamW,
     oracle=torch.optim.AdamW,
     cases=[
-        *map(without_decay, adaptive_cases(betas=(0.7, 0.85))),
+        *map(without_decay, adam_cases()),
         *[recipe.counts_as("decay") for recipe in common_cases(weight_decay=0.4)],
     ],
     steps=STEPS,
@@ -105,7 +115,7 @@ adamw = OptimizerTask(
 nadam = OptimizerTask(
     Nadam,
     oracle=torch.optim.NAdam,
-    cases=adaptive_cases(betas=(0.7, 0.85), momentum_decay=5.0),
+    cases=adam_cases(momentum_decay=5.0),
     steps=STEPS,
     points={"update": 0.6, "state": 0.9, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )

@@ -9,8 +9,10 @@ import numpy as np
 
 from assignments.optimizers.mistakes.wording import (
     counter_ahead,
+    counter_capped,
     counter_shared,
     counter_stuck,
+    eps_as_floor,
     eps_inside_root,
     no_bias_correction,
     no_root,
@@ -66,7 +68,10 @@ class NadamRules(AdamRules, Nadam):
         return self.beta1 * (1 - 0.5 * 0.96 ** (t * self.momentum_decay))
 
     def product(self, t: int) -> float:
-        return math.prod(self.momentum(step) for step in range(1, t + 1))
+        products = vars(self).setdefault("products", [1.0])
+        while len(products) <= t:
+            products.append(products[-1] * self.momentum(len(products)))
+        return products[t]
 
     def numerator(self, m: Array, g: Array, t: int) -> Array:
         ahead = self.momentum(t + 1) * m / (1 - self.product(t + 1))
@@ -100,6 +105,16 @@ class CounterShared(AdamRules):
         return self.counter
 
 
+class CounterCapped(AdamRules):
+    def steps(self) -> Iterator[int]:
+        return (min(t, 100) for t in count(1))
+
+
+class EpsAsFloor(AdamRules):
+    def denominator(self, v: Array, t: int) -> Array:
+        return np.maximum(np.sqrt(v / (1 - self.beta2**t)), self.eps)
+
+
 class EpsInside(AdamRules):
     def denominator(self, v: Array, t: int) -> Array:
         return np.sqrt(v / (1 - self.beta2**t) + self.eps)
@@ -119,6 +134,14 @@ class AdamCounterAhead(CounterAhead, Adam): ...
 
 @counter_shared(Adam)
 class AdamCounterShared(CounterShared, Adam): ...
+
+
+@counter_capped(Adam)
+class AdamCounterCapped(CounterCapped, Adam): ...
+
+
+@eps_as_floor(Adam)
+class AdamEpsAsFloor(EpsAsFloor, Adam): ...
 
 
 @eps_inside_root(Adam)
@@ -170,6 +193,14 @@ class AdamWCounterAhead(CounterAhead, AdamWRules): ...
 
 @counter_shared(AdamW)
 class AdamWCounterShared(CounterShared, AdamWRules): ...
+
+
+@counter_capped(AdamW)
+class AdamWCounterCapped(CounterCapped, AdamWRules): ...
+
+
+@eps_as_floor(AdamW)
+class AdamWEpsAsFloor(EpsAsFloor, AdamWRules): ...
 
 
 @eps_inside_root(AdamW)
@@ -302,3 +333,11 @@ class AverageWarmsUp(NadamRules):
     def averages(self, m: Array, v: Array, g: Array, t: int) -> tuple[Array, Array]:
         momentum = self.momentum(t)
         return momentum * m + (1 - momentum) * g, super().averages(m, v, g, t)[1]
+
+
+@counter_capped(Nadam)
+class NadamCounterCapped(CounterCapped, NadamRules): ...
+
+
+@eps_as_floor(Nadam)
+class NadamEpsAsFloor(EpsAsFloor, NadamRules): ...

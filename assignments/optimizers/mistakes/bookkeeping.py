@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import interface
-from interface import Shape, Updater
+from interface import Array, Shape, Updater
 from layerlab.authoring import mistake
 from solution.optimizers import Adagrad, Adam, AdamW, Nadam, Nesterov, RMSprop
 
@@ -28,10 +28,23 @@ rate_read_once = partial(
     explanation="You keep stepping at the first learning rate after self.lr has changed.",
     hint="A schedule changes the rate during training. When does your code read it?",
 )
+zero_step_skipped = partial(
+    mistake,
+    id="zero-gradient-skipped",
+    explanation="When a whole gradient is zero, you leave the parameter and the state as they are.",
+    hint="Put g = 0 into the handout's formulas. Does everything stand still?",
+)
+own_parameter = partial(
+    mistake,
+    id="parameter-remembered",
+    explanation="From the second call on, you step from your own last result, "
+    "not from the parameter that you are given.",
+    hint="Other weights may be loaded between two steps. Is the parameter part of the state?",
+)
 eps_ignored = partial(
     mistake,
     id="eps-ignored",
-    explanation="Your denominator uses some other constant than the eps that was asked for.",
+    explanation="Your steps stay the same when another eps is asked for.",
     hint="Where does the constructor keep it? The eps of interface is a different number.",
 )
 
@@ -61,6 +74,25 @@ class RateReadOnce(Variant):
         return copy(self).right_updater(shape)
 
 
+class ZeroStepSkipped(Variant):
+    def get_parameter_updater(self, shape: Shape) -> Updater:
+        right = self.right_updater(shape)
+        return lambda old, gradient: right(old, gradient) if gradient.any() else old
+
+
+class OwnParameter(Variant):
+    def get_parameter_updater(self, shape: Shape) -> Updater:
+        right = self.right_updater(shape)
+        own: Array | None = None
+
+        def updater(parameter: Array, gradient: Array) -> Array:
+            nonlocal own
+            own = right(parameter if own is None else own, gradient)
+            return own
+
+        return updater
+
+
 class MachineEpsilon(Variant):
     def get_parameter_updater(self, shape: Shape) -> Updater:
         self.eps = float(interface.eps)
@@ -85,6 +117,14 @@ class NesterovStateShared(StateShared, Nesterov): ...
 class NesterovRateReadOnce(RateReadOnce, Nesterov): ...
 
 
+@own_parameter(Nesterov)
+class NesterovOwnParameter(OwnParameter, Nesterov): ...
+
+
+@zero_step_skipped(Nesterov)
+class NesterovZeroStepSkipped(ZeroStepSkipped, Nesterov): ...
+
+
 @state_reset(Adagrad)
 class AdagradStateReset(StateReset, Adagrad): ...
 
@@ -95,6 +135,10 @@ class AdagradStateShared(StateShared, Adagrad): ...
 
 @rate_read_once(Adagrad)
 class AdagradRateReadOnce(RateReadOnce, Adagrad): ...
+
+
+@own_parameter(Adagrad)
+class AdagradOwnParameter(OwnParameter, Adagrad): ...
 
 
 @eps_ignored(Adagrad)
@@ -117,6 +161,14 @@ class RMSpropStateShared(StateShared, RMSprop): ...
 class RMSpropRateReadOnce(RateReadOnce, RMSprop): ...
 
 
+@own_parameter(RMSprop)
+class RMSpropOwnParameter(OwnParameter, RMSprop): ...
+
+
+@zero_step_skipped(RMSprop)
+class RMSpropZeroStepSkipped(ZeroStepSkipped, RMSprop): ...
+
+
 @eps_ignored(RMSprop)
 class RMSpropMachineEpsilon(MachineEpsilon, RMSprop): ...
 
@@ -135,6 +187,14 @@ class AdamStateShared(StateShared, Adam): ...
 
 @rate_read_once(Adam)
 class AdamRateReadOnce(RateReadOnce, Adam): ...
+
+
+@own_parameter(Adam)
+class AdamOwnParameter(OwnParameter, Adam): ...
+
+
+@zero_step_skipped(Adam)
+class AdamZeroStepSkipped(ZeroStepSkipped, Adam): ...
 
 
 @eps_ignored(Adam)
@@ -157,6 +217,14 @@ class AdamWStateShared(StateShared, AdamW): ...
 class AdamWRateReadOnce(RateReadOnce, AdamW): ...
 
 
+@own_parameter(AdamW)
+class AdamWOwnParameter(OwnParameter, AdamW): ...
+
+
+@zero_step_skipped(AdamW)
+class AdamWZeroStepSkipped(ZeroStepSkipped, AdamW): ...
+
+
 @eps_ignored(AdamW)
 class AdamWMachineEpsilon(MachineEpsilon, AdamW): ...
 
@@ -175,6 +243,14 @@ class NadamStateShared(StateShared, Nadam): ...
 
 @rate_read_once(Nadam)
 class NadamRateReadOnce(RateReadOnce, Nadam): ...
+
+
+@own_parameter(Nadam)
+class NadamOwnParameter(OwnParameter, Nadam): ...
+
+
+@zero_step_skipped(Nadam)
+class NadamZeroStepSkipped(ZeroStepSkipped, Nadam): ...
 
 
 @eps_ignored(Nadam)

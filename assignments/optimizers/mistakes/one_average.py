@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from assignments.optimizers.mistakes.wording import eps_inside_root, no_root
+from assignments.optimizers.mistakes.wording import eps_as_floor, eps_inside_root, no_root
 from interface import Array, Shape, Updater
 from layerlab.authoring import mistake
 from solution.optimizers import Adagrad, Nesterov, RMSprop
@@ -134,6 +134,12 @@ class AdagradEpsInside(AdagradRules):
         return gradient / np.sqrt(total + self.eps)
 
 
+@eps_as_floor(Adagrad)
+class AdagradEpsAsFloor(AdagradRules):
+    def direction(self, total: Array, gradient: Array) -> Array:
+        return gradient / np.maximum(np.sqrt(total), self.eps)
+
+
 @no_root(Adagrad)
 class AdagradWithoutRoot(AdagradRules):
     def direction(self, total: Array, gradient: Array) -> Array:
@@ -155,6 +161,12 @@ class AdagradByNorm(AdagradRules):
 class RMSpropEpsInside(RMSpropRules):
     def direction(self, average: Array, gradient: Array) -> Array:
         return gradient / np.sqrt(average + self.eps)
+
+
+@eps_as_floor(RMSprop)
+class RMSpropEpsAsFloor(RMSpropRules):
+    def direction(self, average: Array, gradient: Array) -> Array:
+        return gradient / np.maximum(np.sqrt(average), self.eps)
 
 
 @no_root(RMSprop)

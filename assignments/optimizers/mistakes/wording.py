@@ -12,6 +12,12 @@ eps_inside_root = partial(
     hint="How far does the root sign reach in the handout's formula?",
     convention=True,
 )
+eps_as_floor = partial(
+    mistake,
+    id="eps-as-floor",
+    explanation="You divide by the larger of the root and eps, rather than by their sum.",
+    hint="Both avoid a division by zero. Which of the two is in the handout's formula?",
+)
 no_root = partial(
     mistake,
     id="no-square-root",
@@ -29,6 +35,12 @@ counter_stuck = partial(
     id="step-counter-stuck",
     explanation="Your averages advance, but your step number stays at 1.",
     hint="Print t in each call. Does the next call see what this one assigned?",
+)
+counter_capped = partial(
+    mistake,
+    id="step-counter-capped",
+    explanation="Your step number stops rising at 100.",
+    hint="How close to 0 is 0.999 to the power of 100?",
 )
 counter_ahead = partial(
     mistake,

@@ -18,6 +18,9 @@ class Recipe:
     options: dict[str, float] = field(default_factory=dict)
     error: str = ""
     rates: tuple[float, ...] = ()
+    zero_steps: tuple[int, ...] = ()
+    earlier_steps: int = 0
+    reloaded: bool = False
 
     def counts_as(self, aspect: str) -> "Recipe":
         """Put all of this case's checks under one aspect."""
@@ -28,12 +31,24 @@ class Recipe:
         return replace(self, parameters=parameters)
 
     def with_upstream(self, upstream: Values) -> "Recipe":
-        """A layer's upstream gradient, in place of the usual random one."""
+        """A layer's or an operation's upstream gradient, in place of the usual random one."""
         return replace(self, upstream=upstream)
 
     def with_rates(self, *rates: float) -> "Recipe":
         """An optimizer's `lr` at each step, as a schedule would set it."""
         return replace(self, rates=rates)
+
+    def with_zero_steps(self, *steps: int) -> "Recipe":
+        """The steps of an optimizer, counted from 1, at which the whole gradient is zero."""
+        return replace(self, zero_steps=steps)
+
+    def after_steps(self, count: int) -> "Recipe":
+        """An optimizer first takes this many steps with one gradient, which are not judged."""
+        return replace(self, earlier_steps=count)
+
+    def with_reloads(self) -> "Recipe":
+        """An optimizer's parameters get new values between steps, as if weights were loaded."""
+        return replace(self, reloaded=True)
 
     def within(self, **options: float) -> "Recipe":
         """Another relative `tolerance`, or another absolute `floor`."""

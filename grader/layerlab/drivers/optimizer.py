@@ -13,6 +13,12 @@ def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
     if updaters[0] is None or updaters[0] is Ellipsis:
         trial.record("", updaters[0])
         return
+    if earlier := inputs.get("earlier"):
+        values = [trial.lend(value, "parameter") for value in earlier["values"]]
+        gradients = [trial.lend(gradient, "gradient") for gradient in earlier["gradients"]]
+        for _ in range(earlier["count"]):
+            for updater, value, gradient in zip(updaters, values, gradients, strict=True):
+                updater(value, gradient)
     for call in inputs["calls"]:
         # Each step starts from the right value, so that one wrong step spoils no other.
         old = call["value"]
