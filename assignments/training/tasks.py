@@ -90,6 +90,7 @@ batch_norm_task = LayerTask(
         case(spread(3, 2), evaluation(mixed(2, 2)), momentum=0.0),
         case(spread(4, 2, scale=1e-3)).counts_as("stability"),
         case(spread(5, 2, offset=1e3)).counts_as("stability"),
+        case(spread(5, 4, offset=1e7)).counts_as("stability"),
         fixed(np.full((3, 2), 2.0), "with constant features", "extreme"),
     ],
     points={
@@ -130,6 +131,15 @@ def with_constant(value: float) -> Values:
     return custom(draw, f"with a feature that is always {value:g}")
 
 
+def one_exception(samples: int) -> Values:
+    """Feature i is the same in all samples but sample i, so no sample can be left unread."""
+
+    def draw(random: Generator) -> Array:
+        return mixed(samples).draw(random) + np.diag(mixed(samples, low=3, high=6).draw(random))
+
+    return custom(draw, "with features that differ in one sample only")
+
+
 def pixels(*shape: int) -> Values:
     """Bytes, in which a careless difference or square wraps around."""
 
@@ -151,11 +161,14 @@ standardize_task = FunctionTask(
         case(pixels(3, 2, 4), pixels(5, 2, 4)),
         case(normal(2, 3, offset=1e3), spread(4, 3, offset=1e3)),
         case(mixed(2, 3), spread(5, 3, scale=0.01)),
+        case(normal(2, 4, offset=1e7), spread(5, 4, offset=1e7)).counts_as("stability"),
         case(mixed(2, 3), with_constant(2)).counts_as("constant features"),
         case(mixed(2, 3), with_constant(0.1)).counts_as("constant features"),
         case(mixed(2, 3), fixed([[1.0, 0.0, -2.0]])).counts_as("constant features"),
+        case(mixed(2, 3), spread(5, 3, scale=1e-4)).counts_as("constant features"),
+        case(mixed(2, 4), one_exception(4)).counts_as("constant features"),
     ],
-    points={"result": 0.75, "constant features": 0.25},
+    points={"result": 0.6, "constant features": 0.25, "stability": 0.15},
 )
 
 batches_task = BatchesTask(
@@ -289,6 +302,7 @@ sgdr = ScheduleTask(
         case(range(8), min_lr=0.1, max_lr=0.8, period=3, on_restart=True),
         case(range(17), min_lr=0.1, max_lr=0.8, period=2, growth=2, cycles=3, on_restart=True),
         case(range(4), min_lr=0.1, max_lr=0.8, period=1, on_restart=True),
+        case([3, 3, 7, 6, 0, 3], min_lr=0.1, max_lr=0.8, period=3, on_restart=True),
     ],
     points={"rates": 1.25, "callback": 0.5},
 )

@@ -75,6 +75,18 @@ class UnbiasedNormalization(_Steps):
 
 @mistake(
     BatchNorm1D,
+    "variance-lost-to-rounding",
+    "For a feature far from zero, rounding spoils your variance, as it does in E[x²] − E[x]².",
+    hint="How many digits are left when two numbers near 1e14 differ by 1? What can go first?",
+)
+class OnePassVariance(_Steps):
+    def statistics(self, inputs: Array) -> tuple[Array, Array]:
+        mean = inputs.mean(axis=0)
+        return mean, (inputs**2).mean(axis=0) - mean**2
+
+
+@mistake(
+    BatchNorm1D,
     "eps-outside-root",
     "You add eps to the standard deviation. Some texts do; this layer follows PyTorch.",
     hint="The two differ when a feature barely varies. Where does the formula put eps?",

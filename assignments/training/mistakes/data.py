@@ -151,6 +151,38 @@ def compared_with_zero(x: Array, x_train: Array) -> Array:
 
 
 @mistake(
+    standardize,
+    "small-spread-taken-for-constant",
+    "You leave a feature unscaled when it varies only a little.",
+    hint="How small can the deviation of a varying feature be, and how large is a rounding error?",
+)
+def loose_threshold(x: Array, x_train: Array) -> Array:
+    std = x_train.std(axis=0)
+    return _scaled(x, x_train, np.where(std < 1e-3, 1, std))
+
+
+@mistake(
+    standardize,
+    "constant-judged-by-two-samples",
+    "You take a feature for constant when its first and last samples agree.",
+    hint="A pixel near the edge is black in nearly every image. How many must you look at?",
+)
+def first_and_last(x: Array, x_train: Array) -> Array:
+    return _scaled(x, x_train, np.where(x_train[0] == x_train[-1], 1, x_train.std(axis=0)))
+
+
+@mistake(
+    standardize,
+    "variance-lost-to-rounding",
+    "For a feature far from zero, rounding spoils your variance, as it does in E[x²] − E[x]².",
+    hint="How many digits are left when two numbers near 1e14 differ by 1? What can go first?",
+)
+def one_pass_variance(x: Array, x_train: Array) -> Array:
+    values = x_train.astype(float)
+    return _scaled(x, x_train, np.sqrt((values**2).mean(axis=0) - values.mean(axis=0) ** 2))
+
+
+@mistake(
     batches,
     "remainder-dropped",
     "You leave out the samples that do not fill a whole batch.",

@@ -121,6 +121,23 @@ class FinishedCycle(_Steps):
 
 @mistake(
     SGDR,
+    "callback-only-the-first-time",
+    "You do not call on_restart when you are asked again for the first step of a cycle.",
+    hint="Training may resume from an earlier step. Should a schedule remember what it was asked?",
+)
+class CallbackOnce(_Steps):
+    latest = 0
+
+    def restart_at(self, step: int) -> int | None:
+        cycle = super().restart_at(step)
+        if cycle is None or cycle <= self.latest:
+            return None
+        self.latest = cycle
+        return cycle
+
+
+@mistake(
+    SGDR,
     "callback-never-called",
     "You never call on_restart.",
     hint="How does the caller learn that a new cycle has begun?",
