@@ -5,12 +5,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import typer
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from layerlab.classroom.downloads import list_handins
 from layerlab.classroom.stores import open_store
-from layerlab.cli.export import export
+from layerlab.cli import command
 from layerlab.errors import LayerlabError
 from tests.gradebook.synthetic import grades, result, store
 
@@ -52,10 +51,8 @@ def run(tmp_path):
         sheet = sheet or sample(platform)
         path = tmp_path / "sheet.csv"
         path.write_bytes(sheet if isinstance(sheet, bytes) else sheet.encode())
-        app = typer.Typer()
-        app.command()(export)
         arguments = [platform, str(out), str(path), *map(str, options)]
-        printed = CliRunner().invoke(app, arguments, catch_exceptions=False).output
+        printed = CliRunner().invoke(command("export"), arguments, catch_exceptions=False).output
         data = (out / f"{platform}-upload.csv").read_bytes()
         text = data.decode("utf-16" if data.startswith(b"\xff\xfe") else "utf-8-sig")
         run.rows = rows(text, max(",;\t", key=text.splitlines()[0].count))

@@ -2,54 +2,58 @@
 
 import os
 import sys
+from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
-from typing import Annotated
+from pathlib import Path
+from typing import NoReturn
 
-import typer
+import click
 
 from layerlab import __version__
-from layerlab.errors import LayerlabError
+from layerlab.errors import LayerlabError, unknown
 from layerlab.text import printable
 
-COMMANDS = {
-    "For students": ("init", "list", "check"),
-    "For grading a class": ("grade", "export", "release"),
-    "For writing a course": ("new", "build", "pack", "audit"),
-}
+COMMANDS = ("init", "list", "check", "grade", "export", "release", "new", "build", "pack", "audit")
+# Each command says in its own words what is wrong with a path.
+PATH = click.Path(path_type=Path, readable=False)
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"layerlab {__version__}")
-        raise typer.Exit
+@cache
+def command(name: str) -> click.Command:
+    module = import_module(f"{__name__}.{name}")
+    return click.command(name)(getattr(module, f"{name}_", None) or getattr(module, name))
 
 
-def _overview(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
+class _Commands(click.Group):
+    """Imports only the command that was asked for, which keeps `check` quick."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            raise unknown("command", cmd_name, COMMANDS)
+        return command(cmd_name)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="layerlab %(version)s")
+def _layerlab() -> None:
     """A build-your-own deep-learning course in NumPy, and its autograder."""
 
 
 def run(arguments: list[str]) -> None:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback()(_overview)
-    panels = {name: panel for panel, names in COMMANDS.items() for name in names}
-    # Importing only the command that was asked for keeps `check` quick.
-    for name in [name for name in arguments[:1] if name in panels] or panels:
-        if find_spec(f"{__name__}.{name}"):
-            module = import_module(f"{__name__}.{name}")
-            function = getattr(module, f"{name}_", None) or getattr(module, name)
-            app.command(name, rich_help_panel=panels[name])(function)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    # Left to itself, Click would end an interrupted run with 1, which means "some tasks failed".
     try:
-        app(arguments, prog_name="layerlab")
-    except BrokenPipeError:
-        os._exit(1)
+        _layerlab.main(arguments, "layerlab", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except click.Abort:
+        sys.exit(130)
     except LayerlabError as error:
         _fail(str(error))
     except OSError as error:
@@ -57,10 +61,9 @@ def run(arguments: list[str]) -> None:
     except Exception as error:
         if os.environ.get("LAYERLAB_DEBUG"):
             raise
-        # Exit 1 would read as "some tasks failed".
         _fail(f"internal error ({type(error).__name__}: {error}). LAYERLAB_DEBUG=1 shows where.")
 
 
-def _fail(message: str) -> None:
+def _fail(message: str) -> NoReturn:
     print(f"layerlab: {printable(message)}", file=sys.stderr)
     sys.exit(2)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 if TYPE_CHECKING:
     from layerlab.audit.findings import Findings
@@ -17,20 +17,21 @@ _COLUMNS = {
 }
 
 
-def audit(
-    assignments: Annotated[list[str] | None, typer.Argument(help="By default, every one.")] = None,
-    quick: Annotated[
-        bool, typer.Option("--quick", help="Few seeds, and a sample of the mutants.")
-    ] = False,
-    seeds: Annotated[
-        int | None,
-        typer.Option(min=0, help="Hidden seeds; by default 20 for mistakes, 100 for right work."),
-    ] = None,
-    training: Annotated[
-        int, typer.Option(min=0, help="Also run each training and speed task on this many seeds.")
-    ] = 0,
-) -> None:
-    """Prove the grader: mistakes named, mutants caught, right solutions accepted."""
+@click.argument("assignments", nargs=-1)
+@click.option("--quick", is_flag=True, help="Few seeds, and a sample of the mutants.")
+@click.option(
+    "--seeds",
+    type=click.IntRange(0),
+    help="By default 20 for mistakes and 100 for right solutions.",
+)
+@click.option(
+    "--training",
+    type=click.IntRange(0),
+    default=0,
+    help="Also run each training and speed task on this many seeds.",
+)
+def audit(assignments: tuple[str, ...], quick: bool, seeds: int | None, training: int) -> None:
+    """Prove that wrong work is caught and right work accepted."""
     from rich.console import Console
     from rich.markup import escape
 
@@ -53,7 +54,7 @@ def audit(
         print(_row("whole course", totals))
     problems = sum(len(found.problems) for found in every)
     print(f"The audit fails, with {problems} problem(s)." if problems else "The audit holds.")
-    raise typer.Exit(1 if problems else 0)
+    raise SystemExit(1 if problems else 0)
 
 
 def _row(name: str, cells: Iterable[object]) -> str:

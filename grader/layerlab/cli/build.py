@@ -1,27 +1,22 @@
 """`layerlab build`."""
 
-from typing import Annotated
-
-import typer
+import click
 
 
-def build(
-    assignments: Annotated[list[str] | None, typer.Argument(help="By default, every one.")] = None,
-    check: Annotated[
-        bool, typer.Option("--check", help="Write nothing; exit 1 if the template is out of date.")
-    ] = False,
-) -> None:
-    """Verify the reference against its oracles, and regenerate student_template/."""
+@click.argument("assignments", nargs=-1)
+@click.option("--check", is_flag=True, help="Write nothing; exit 1 if the template is out of date.")
+def build(assignments: tuple[str, ...], check: bool) -> None:
+    """Verify the reference and regenerate student_template/."""
     from layerlab.authoring import template
     from layerlab.authoring.course import Course
 
     course = Course.find()
-    changed = template.build(course, assignments or [], check)
-    for remark in template.remarks(course, assignments or []):
+    changed = template.build(course, list(assignments), check)
+    for remark in template.remarks(course, list(assignments)):
         print(remark)
     for path in changed:
         print(f"{'Out of date:' if check else 'Rebuilt'} student_template/{path}")
     if check and changed:
         print("Run layerlab build.")
-        raise typer.Exit(1)
+        raise SystemExit(1)
     print("The reference agrees with its oracles, and student_template/ is up to date.")

@@ -5,41 +5,45 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
+from layerlab.cli import PATH
 from layerlab.errors import LayerlabError
 
 if TYPE_CHECKING:
     from layerlab.result import Result
 
 
+@click.argument("assignment", required=False)
+@click.argument("tasks", nargs=-1)
+@click.option("--submission", type=PATH, help="A file, folder or zip. By default, this workspace.")
+@click.option("--quick", is_flag=True, help="Skip training and speed tasks.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@click.option("--watch", is_flag=True, help="Check again on every save.")
+@click.option("--pdb", is_flag=True, help="Replay the smallest failing case in the debugger.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="CPU seconds for one ordinary task.")
+@click.option("--junit", type=PATH, help="Also write JUnit XML to this file.")
+@click.option("--markdown", type=PATH, help="Also write a Markdown summary to this file.")
+@click.option("--github", is_flag=True, help="Annotate lines and fill GitHub's job summary.")
 def check(
-    assignment: Annotated[str | None, typer.Argument(help="By default, every one.")] = None,
-    tasks: Annotated[list[str] | None, typer.Argument(help="By default, every one.")] = None,
-    submission: Annotated[
-        Path | None, typer.Option(help="A file, folder or zip. By default, this workspace.")
-    ] = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Skip training and speed tasks.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    watch: Annotated[bool, typer.Option("--watch", help="Check again on every save.")] = False,
-    pdb: Annotated[
-        bool, typer.Option("--pdb", help="Replay the smallest failing case in the debugger.")
-    ] = False,
-    timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="CPU seconds for an ordinary task.")
-    ] = None,
-    junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML to this file.")] = None,
-    markdown: Annotated[
-        Path | None, typer.Option(help="Also write a Markdown summary to this file.")
-    ] = None,
-    github: Annotated[
-        bool,
-        typer.Option("--github", help="Annotate lines and fill the summary in GitHub Actions."),
-    ] = False,
+    assignment: str | None,
+    tasks: tuple[str, ...],
+    submission: Path | None,
+    quick: bool,
+    as_json: bool,
+    watch: bool,
+    pdb: bool,
+    timeout: float | None,
+    junit: Path | None,
+    markdown: Path | None,
+    github: bool,
 ) -> None:
-    """Check your work on the public cases. Exit 0: all passed; 1: not all; 2: could not run."""
+    """Check your work on the public cases.
+
+    By default, every task of every assignment. Exit 0: all passed; 1: not all; 2: could not run.
+    """
     from layerlab.frontends.checking import Checker
 
     if as_json + watch + pdb + github > 1:
@@ -47,7 +51,7 @@ def check(
     if watch and (junit or markdown):
         raise LayerlabError("--watch writes no files: leave out --junit and --markdown.")
     quick = quick or pdb
-    with Checker(assignment, tasks or [], submission, quick=quick, timeout=timeout) as checker:
+    with Checker(assignment, list(tasks), submission, quick=quick, timeout=timeout) as checker:
         if watch:
             checker.watch()
             return
@@ -60,7 +64,7 @@ def check(
             _report_to_ci(results, junit, markdown, github)
         if pdb:
             checker.debug(results)
-    raise typer.Exit(0 if all(result.passed for result in results) else 1)
+    raise SystemExit(0 if all(result.passed for result in results) else 1)
 
 
 @contextmanager

@@ -1,84 +1,57 @@
 """`layerlab export`: put a class's grades into a learning platform's sheet."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Argument, Option
+import click
 
-_COLUMNS, _SCORES, _ROWS = "Columns", "Scores", "Rows"
+from layerlab.cli import PATH
 
 
+@click.argument("platform", metavar="FORMAT")
+@click.argument("directory", metavar="DIR", type=PATH)
+@click.argument("sheet", type=PATH)
+@click.option("--out", type=PATH, help="Where to write the copy. Default: DIR/FORMAT-upload.csv.")
+@click.option("--overwrite", is_flag=True, help="Let --out be SHEET itself.")
+@click.option("--encoding", help="The sheet's encoding, such as cp1251. Default: detected.")
+@click.option("--column", help="The column to fill: its heading, title or id.")
+@click.option("--id-column", help="The heading over the students' ids, if translated.")
+@click.option("--max-column", help="The heading over the maximum, if translated.")
+@click.option(
+    "--adjustments", type=PATH, help="Late penalties and the like. Default: as last used with DIR."
+)
+@click.option(
+    "--scale/--no-scale",
+    default=None,
+    help="Whether to convert the scores when the sheet has another maximum.",
+)
+@click.option("--out-of", type=float, help="Scale to this maximum, whatever the sheet says.")
+@click.option("--keep-existing", is_flag=True, help="Leave rows that have a grade.")
+@click.option("--skip-review", is_flag=True, help="Leave rows that need a person.")
+@click.option("--match-names", is_flag=True, help="Where no id fits, use a name that one row has.")
+@click.option("--trust-ids", is_flag=True, help="Fill in a row whose id fits but not its name.")
 def export(
-    platform: Annotated[str, Argument(metavar="FORMAT", help="canvas, moodle or blackboard.")],
-    directory: Annotated[Path, Argument(metavar="DIR", help="The --out of `layerlab grade`.")],
-    sheet: Annotated[Path, Argument(help="The grade sheet downloaded from the platform.")],
-    out: Annotated[
-        Path | None, Option(help="Where to write the copy.", show_default="DIR/FORMAT-upload.csv")
-    ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Let --out be SHEET itself.")] = False,
-    encoding: Annotated[
-        str | None, Option(help="The sheet's encoding, such as cp1251.", show_default="detected")
-    ] = None,
-    column: Annotated[
-        str | None,
-        Option(help="The column to fill: its heading, title or id.", rich_help_panel=_COLUMNS),
-    ] = None,
-    id_column: Annotated[
-        str | None,
-        Option(help="The heading over the students' ids, if translated.", rich_help_panel=_COLUMNS),
-    ] = None,
-    max_column: Annotated[
-        str | None,
-        Option(help="The heading over the maximum, if translated.", rich_help_panel=_COLUMNS),
-    ] = None,
-    adjustments: Annotated[
-        Path | None,
-        Option(
-            help="Late penalties, extensions and manual changes.",
-            show_default="the file last used with DIR",
-            rich_help_panel=_SCORES,
-        ),
-    ] = None,
-    scale: Annotated[
-        bool | None,
-        Option(
-            "--scale/--no-scale",
-            help="Whether to convert the scores when the sheet has another maximum.",
-            show_default=False,
-            rich_help_panel=_SCORES,
-        ),
-    ] = None,
-    out_of: Annotated[
-        float | None,
-        Option(help="Scale to this maximum, whatever the sheet says.", rich_help_panel=_SCORES),
-    ] = None,
-    keep_existing: Annotated[
-        bool,
-        Option("--keep-existing", help="Leave rows that have a grade.", rich_help_panel=_ROWS),
-    ] = False,
-    skip_review: Annotated[
-        bool,
-        Option("--skip-review", help="Leave rows that need a person.", rich_help_panel=_ROWS),
-    ] = False,
-    match_names: Annotated[
-        bool,
-        Option(
-            "--match-names",
-            help="Where no id fits, use a name that only one row has.",
-            rich_help_panel=_ROWS,
-        ),
-    ] = False,
-    trust_ids: Annotated[
-        bool,
-        Option(
-            "--trust-ids",
-            help="Fill in a row whose id fits even if its name does not.",
-            rich_help_panel=_ROWS,
-        ),
-    ] = False,
+    platform: str,
+    directory: Path,
+    sheet: Path,
+    out: Path | None,
+    overwrite: bool,
+    encoding: str | None,
+    column: str | None,
+    id_column: str | None,
+    max_column: str | None,
+    adjustments: Path | None,
+    scale: bool | None,
+    out_of: float | None,
+    keep_existing: bool,
+    skip_review: bool,
+    match_names: bool,
+    trust_ids: bool,
 ) -> None:
-    """Fill in a copy of the grade sheet that you downloaded from Canvas, Moodle or Blackboard."""
+    """Fill in a platform's grade sheet.
+
+    FORMAT is canvas, moodle or blackboard, DIR is the --out of `layerlab grade`, and SHEET is
+    the sheet that you downloaded. A copy is filled in.
+    """
     from layerlab.errors import LayerlabError
     from layerlab.frontends.outputs import write_class_outputs
     from layerlab.gradebook.adjustments import read_adjustments, recall
@@ -112,13 +85,13 @@ def export(
         done.notes.insert(1, "grades.csv, the report and the feedback pages were updated to match.")
 
     # Every line starts with our own text, so that no name can pose as a command in a CI log.
-    typer.echo(one_line(f"Filled in {done.filled} of {done.rows} rows under '{done.column}'."))
+    click.echo(one_line(f"Filled in {done.filled} of {done.rows} rows under '{done.column}'."))
     for title, lines in done.lists.items():
         if lines:
-            typer.echo(f"\n{title} ({len(lines)}):")
+            click.echo(f"\n{title} ({len(lines)}):")
         for line in lines:
-            typer.echo(f"  - {one_line(line, 500)}")
-    typer.echo()
+            click.echo(f"  - {one_line(line, 500)}")
+    click.echo()
     for note in done.notes:
-        typer.echo(f"Note: {one_line(note, 600)}")
-    typer.echo(one_line(f"Upload {out}", 1000))
+        click.echo(f"Note: {one_line(note, 600)}")
+    click.echo(one_line(f"Upload {out}", 1000))

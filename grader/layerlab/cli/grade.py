@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
-import typer
+import click
 
+from layerlab.cli import PATH
 from layerlab.errors import LayerlabError
 from layerlab.text import one_line, points, printable
 
@@ -17,45 +18,48 @@ _MOVES_SHOWN = 10
 _SOURCES = {"folder": "", "nbgrader": " from nbgrader"}
 
 
+@click.argument("assignment")
+@click.argument("submissions", type=PATH)
+@click.option(
+    "--out", type=PATH, metavar="DIR", required=True, help="Where results and the report go."
+)
+@click.option("--pack", type=PATH, metavar="FILE", help="A hidden pack, instead of the public one.")
+@click.option("--quick", is_flag=True, help="Skip training and speed tasks.")
+@click.option("--jobs", type=int, metavar="N", help="Submissions at a time. Default: one a core.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="CPU seconds for one ordinary task.")
+@click.option("--memory", type=int, metavar="MB", help="Memory for one submission. Default: 1024.")
+@click.option("--require-sandbox", is_flag=True, help="Refuse to grade without every protection.")
+@click.option("--scheduler", metavar="ADDRESS", help="Grade on the Dask cluster at ADDRESS.")
+@click.option(
+    "--adjustments",
+    type=PATH,
+    metavar="FILE",
+    help="Late penalties, extensions and manual changes.",
+)
+@click.option(
+    "--gradebook",
+    is_flag=True,
+    help="For nbgrader's submitted/: use its hidden pack, and write to its gradebook.",
+)
 def grade(
-    assignment: Annotated[str, typer.Argument(help="The assignment, such as mlp.")],
-    submissions: Annotated[
-        Path,
-        typer.Argument(help="A platform's download, or a folder with one entry for each student."),
-    ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where results and the report go.")],
-    pack: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A hidden pack, instead of the public one.")
-    ] = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Skip training and speed tasks.")] = False,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", help="Submissions at a time. Default: one a core.")
-    ] = None,
-    timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="CPU seconds for one ordinary task.")
-    ] = None,
-    memory: Annotated[
-        int | None, typer.Option(metavar="MB", help="Memory for one submission. Default: 1024.")
-    ] = None,
-    require_sandbox: Annotated[
-        bool, typer.Option("--require-sandbox", help="Refuse to grade without every protection.")
-    ] = False,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Grade on the Dask cluster at ADDRESS.")
-    ] = None,
-    adjustments: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Late penalties, extensions and manual adjustments."),
-    ] = None,
-    gradebook: Annotated[
-        bool,
-        typer.Option(
-            "--gradebook",
-            help="For nbgrader's submitted/: use its hidden pack, and write to its gradebook.",
-        ),
-    ] = False,
+    assignment: str,
+    submissions: Path,
+    out: Path,
+    pack: Path | None = None,
+    quick: bool = False,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    memory: int | None = None,
+    require_sandbox: bool = False,
+    scheduler: str | None = None,
+    adjustments: Path | None = None,
+    gradebook: bool = False,
 ) -> None:
-    """Grade a class. Run it again to resume, or to grade only what has changed."""
+    """Grade a class.
+
+    SUBMISSIONS is a platform's download, or a folder with one entry for each student. Run it
+    again to resume, or to grade only what has changed.
+    """
     from tqdm import tqdm
 
     from layerlab.classroom import grade_class
@@ -92,18 +96,18 @@ def grade(
             progress=show_progress,
         )
     except KeyboardInterrupt:
-        typer.echo("\nStopped. Run the same command to resume.", err=True)
-        raise typer.Exit(130) from None
+        click.echo("\nStopped. Run the same command to resume.", err=True)
+        raise SystemExit(130) from None
     finally:
         for bar in bars:
             bar.close()
     for line in _closing_lines(run, assignment, out):
-        typer.echo(printable(line))
+        click.echo(printable(line))
     if book:
         for line in book.write(out, run.absent):
-            typer.echo(printable(line))
+            click.echo(printable(line))
     elif run.platform == "nbgrader":
-        typer.echo("To write the scores into nbgrader's gradebook too, add --gradebook.")
+        click.echo("To write the scores into nbgrader's gradebook too, add --gradebook.")
 
 
 def _choose_pack(assignment: str, path: Path | None) -> "Pack":

@@ -1,25 +1,22 @@
 """`layerlab init`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
+
+from layerlab.cli import PATH
 
 
-def init(
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The workspace's folder.")],
-    source: Annotated[
-        Path | None,
-        typer.Option("--from", help="Your course's student_template folder, if it has its own."),
-    ] = None,
-    notebooks: Annotated[
-        bool | None,
-        typer.Option(
-            "--notebooks/--modules",
-            help="Work in Jupyter notebooks, or in modules. The choice is remembered.",
-        ),
-    ] = None,
-) -> None:
+@click.argument("directory", metavar="DIR", type=PATH)
+@click.option(
+    "--from", "source", type=PATH, help="Your course's student_template folder, if it has its own."
+)
+@click.option(
+    "--notebooks/--modules",
+    default=None,
+    help="Work in Jupyter notebooks, or in modules. The choice is remembered.",
+)
+def init(directory: Path, source: Path | None = None, notebooks: bool | None = None) -> None:
     """Write a student workspace. Run again, it updates the given files and keeps your work."""
     from layerlab.catalog import public_packs
     from layerlab.workspace import choose_template, has_notebooks, install, template_files

@@ -1,14 +1,12 @@
 """`layerlab list`."""
 
 import json
-from typing import Annotated
 
-import typer
+import click
 
 
-def list_(
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-) -> None:
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def list_(as_json: bool = False) -> None:
     """Show the assignments in order, with their tasks and points."""
     from layerlab.catalog import public_packs
     from layerlab.text import one_line, points

@@ -1,12 +1,14 @@
 """`layerlab new`."""
 
-from typing import Annotated
-
-import typer
+import click
 
 
-def new(name: Annotated[str, typer.Argument(help="Lower case, as for a Python module.")]) -> None:
-    """Add a small working assignment to this course, or start a course in this folder."""
+@click.argument("name")
+def new(name: str) -> None:
+    """Add a small working assignment, or start a course with one.
+
+    NAME is in lower case, as for a Python module.
+    """
     from layerlab.authoring.scaffold import course_to_extend, scaffold
 
     for path in scaffold(course_to_extend(), name):

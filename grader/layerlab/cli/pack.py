@@ -1,19 +1,17 @@
 """`layerlab pack`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
+
+from layerlab.cli import PATH
 
 
-def pack(
-    assignment: str,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the pack.")],
-    seed: Annotated[
-        int | None, typer.Option(min=0, help="By default, a random one that is kept nowhere.")
-    ] = None,
-) -> None:
-    """Write a hidden pack: the public families of cases, drawn from a secret seed."""
+@click.argument("assignment")
+@click.option("--out", type=PATH, metavar="FILE", required=True, help="Where to write the pack.")
+@click.option("--seed", type=click.IntRange(0), help="By default a random one, kept nowhere.")
+def pack(assignment: str, out: Path, seed: int | None) -> None:
+    """Write a hidden pack: the public cases, drawn from a secret seed."""
     from layerlab.authoring.course import Course
     from layerlab.authoring.freezing import hidden_pack
     from layerlab.files import write_atomically

@@ -1,22 +1,24 @@
 """`layerlab release`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from layerlab.cli import PATH
 from layerlab.errors import LayerlabError, unknown
 from layerlab.text import printable
 
 PLATFORMS = ("nbgrader", "gradescope", "github", "github-staff")
 
 
-def release(
-    platform: Annotated[str, typer.Argument(help="nbgrader, gradescope, github or github-staff.")],
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="Where the files go.")],
-    assignments: Annotated[list[str] | None, typer.Argument(help="By default, every one.")] = None,
-) -> None:
-    """Write what a platform needs in order to hand out and grade the course."""
+@click.argument("platform")
+@click.argument("directory", metavar="DIR", type=PATH)
+@click.argument("assignments", nargs=-1)
+def release(platform: str, directory: Path, assignments: tuple[str, ...] = ()) -> None:
+    """Write what a platform needs to hand out and grade the course.
+
+    PLATFORM is nbgrader, gradescope, github or github-staff. By default, every assignment.
+    """
     from importlib import import_module
 
     from layerlab.authoring.course import Course

@@ -1,5 +1,6 @@
 """Writing up one task's result: the most specific true thing that can be said, and the evidence."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -42,7 +43,7 @@ def general_finding(
         if pattern and pattern.mistake == "all-zero"
         else slopes.upstream_ignored(probe(), label)
     )
-    return ignored or pattern or condition or Finding(None, f"Your {label} is not the right one.")
+    return ignored or pattern or condition or Finding(None, _plainly_wrong(failing))
 
 
 @dataclass
@@ -74,8 +75,14 @@ class Advice:
             result.output = printable(self.report.output).strip("\n")
         if failed[0].fault and _unwritten(failed[0].fault):
             self._not_written(result, failed[0])
-        else:
+            return result
+        try:
             self._advise(result, failed)
+        except Exception:
+            # The points are settled. A fault of ours in wording the advice must not lose them.
+            if os.environ.get("LAYERLAB_DEBUG"):
+                raise
+            result.status, result.message = "wrong", _plainly_wrong(failed[0])
         return result
 
     def _first_failure(self, aspect: str) -> Verdict:
@@ -208,6 +215,10 @@ class Advice:
             return []
         values = curve.ravel()[:200].astype(float)
         return [float(f"{value:.4g}") for value in values[np.isfinite(values)]]
+
+
+def _plainly_wrong(verdict: Verdict) -> str:
+    return f"Your {verdict.check.label} is not the right one."
 
 
 def _unwritten(fault: Fault) -> bool:
