@@ -74,7 +74,7 @@ class ImageFiles:
         """Training images and labels, then test images and labels."""
         keys = ["file"] * 4 if "file" in self._table else IDX_KEYS
         found = [self._read(key, name) for key, name in zip(keys, NPZ_ARRAYS, strict=True)]
-        for images, labels, key in ((*found[:2], keys[1]), (*found[2:], keys[3])):
+        for images, labels, key in zip(found[::2], found[1::2], keys[1::2], strict=True):
             if len(images) != len(labels):
                 raise self._table.error(key, f"{len(labels)} labels for {len(images)} images.")
         x_train, y_train, x_test, y_test = found
