@@ -156,9 +156,10 @@ attention = LayerTask(
         case(gentle(4, 4, 4), heads=2, causal=False),
         case(gentle(4, 5, 6), gentle(1, 5, 6), heads=2),
         case(gentle(2, 1, 3), heads=3),
+        # Such scores round at 1e-12, and a right backward pass may magnify that a million times.
         case(custom(far_apart, "giving scores in the thousands", "extreme"), heads=1)
         .with_parameters(query_weights=fixed(np.eye(2)), key_weights=fixed(np.eye(2)))
-        .within(floor=1e-6),
+        .within(floor=1e-4),
     ],
     points={"forward": 1, "input gradient": 0.75, "parameter gradients": 0.5, "stability": 0.25},
 )
