@@ -10,7 +10,7 @@ from layerlab import load_data
 from solution.activations import LeakyReLU, Sigmoid, Tanh
 from solution.cnn import BatchNorm, Flatten
 from solution.mlp import Dense, ReLU
-from solution.objectives import BinaryCrossentropy, InvertedDropout, NegativeLog
+from solution.objectives import BinaryCrossentropy, NegativeLog
 from solution.optimizers import Adam
 from solution.training import BatchNorm1D, ExponentialDecay, batches
 from solution.vision import ConvTranspose2D, Reshape, StridedConv2D
@@ -58,9 +58,9 @@ def build_discriminator() -> Model:
         LeakyReLU(0.2),
         StridedConv2D(32, kernel_size=4, stride=2, padding=1),
         LeakyReLU(0.2),
-        # With so few images, a discriminator without dropout soon wins every round.
         Flatten(),
-        InvertedDropout(0.4),
+        Dense(128),
+        LeakyReLU(0.2),
         Dense(1),
         Sigmoid(),
     ]
@@ -98,12 +98,12 @@ def main(out: Path, short: bool = False) -> tuple[Model, Model]:
     """Return the trained generator and discriminator."""
     np.random.seed(0)
     data = load_data("mnist", scaling="unit")
-    samples, epochs = (640, 2) if short else (len(data.x_train), 15)
+    samples, epochs = (640, 6) if short else (len(data.x_train), 15)
     images, labels = 2 * data.x_train[:samples] - 1, data.y_train[:samples]
     generator, discriminator = build_generator(), build_discriminator()
     print(generator, discriminator, sep="\n\n")
 
-    schedule = ExponentialDecay(LEARNING_RATE, half_life=8)
+    schedule = ExponentialDecay(LEARNING_RATE, half_life=6)
     for epoch in range(epochs):
         generator.optimizer.lr = discriminator.optimizer.lr = schedule(epoch)
         discriminator_losses, generator_losses = [], []
