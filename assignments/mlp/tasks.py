@@ -51,6 +51,7 @@ sgd_momentum = OptimizerTask(
     cases=[
         case(with_zeros(6), lr=0.1, momentum=0.8),
         case(mixed(2), lr=0.2),
+        case(mixed(2), lr=0.1, momentum=0.5).with_zero_steps(2),
         case(mixed(2, 3), normal(2, 3, scale=20), mixed(2, 1, 3, 2), lr=0.03, momentum=0.6),
     ],
     points={"update": 0.25, "state": 0.75},

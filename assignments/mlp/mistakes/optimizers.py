@@ -208,6 +208,18 @@ class RemembersOneStep(Stepping):
 
 @mistake(
     SGDMomentum,
+    "zero-gradient-skipped",
+    "When a whole gradient is zero, you leave the parameter and the velocity as they are.",
+    hint="Does a rolling ball stop as soon as the ground is flat?",
+)
+class ZeroStepSkipped(SGDMomentum):
+    def get_parameter_updater(self, parameter_shape: Shape) -> Updater:
+        right = super().get_parameter_updater(parameter_shape)
+        return lambda old, gradient: right(old, gradient) if gradient.any() else old
+
+
+@mistake(
+    SGDMomentum,
     "momentum-scales-gradient",
     "The momentum multiplies the new gradient as well as the old velocity.",
     hint="With a momentum of 0 this should be plain SGD. Look at your brackets.",
