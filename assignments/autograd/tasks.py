@@ -18,6 +18,7 @@ from layerlab.authoring import (
     mixed,
     normal,
     rows_apart,
+    uniform,
     with_zeros,
 )
 from layerlab.authoring.kinds.operation import DropoutOperationTask, OperationTask
@@ -34,6 +35,11 @@ def product(a: Any, b: Any) -> Any:
 def dot(a: Any, b: Any, c: Any) -> Any:
     """y = (a + b) @ c, and backward() without a gradient"""
     return (a + b) @ c
+
+
+def switched_off(a: Any, b: Any, c: Any) -> Any:
+    """y = a * b * c"""
+    return a * b * c
 
 
 def doubled(x: Any) -> Any:
@@ -100,6 +106,9 @@ def leaves(names: str, *shape: int) -> dict[str, Values]:
 
 
 single = in_float32(mixed(3))
+zeros = fixed(np.zeros(2), "all zero", "zeros")
+# A gradient that is a single number is otherwise always positive.
+NEGATIVE = uniform(low=-2.5, high=-0.2)
 
 tensor = TapeTask(
     autograd.Tensor,
@@ -114,12 +123,14 @@ tensor = TapeTask(
         case(twice, **leaves("abc", 3)),
         case(two_outputs, **leaves("abc", 2, 2)),
         case(leaf_itself, x=mixed(3)).counts_as("accumulation"),
+        case(product, **leaves("ab", 2)).counts_as("one visit"),
         case(long_path_first, **leaves("abcd", 2)).counts_as("one visit"),
         case(many_paths, x=mixed(2)).counts_as("one visit"),
         case(long_chain, **leaves("xw", 2)).counts_as("depth"),
         case(long_path_first, **leaves("abcd", 8)).within(tolerance=1e-12).counts_as("precision"),
         case(product, a=single, b=single).counts_as("precision"),
         case(product, a=single, b=mixed(3)).counts_as("precision"),
+        case(switched_off, **leaves("ab", 2), c=zeros).counts_as("precision"),
     ],
     points={
         "gradients": 1,
@@ -148,6 +159,8 @@ add = OperationTask(
             ((2, 3), (1,)),
             ((1, 3), (3,)),
             ((2, 1), (3,)),
+            ((3, 1), (1, 3)),
+            ((2,), (2, 1)),
             ((), ()),
             ((), (2, 3)),
             ((2, 3, 4), (4,)),
@@ -176,6 +189,7 @@ matmul = OperationTask(
             ((3,), (3,)),
         ]
     ]
+    + [case(mixed(2), mixed(2)).with_upstream(NEGATIVE)]
     + [
         case(mixed(*a), mixed(*b)).counts_as("stacks")
         for a, b in [
@@ -258,6 +272,7 @@ cross_entropy = OperationTask(
         case(mixed(2, 4), labels(2, 4)),
         case(mixed(3, 3), labels(3, 3)),
         case(mixed(5, 2), labels(5, 2)),
+        case(mixed(2, 3), labels(2, 3)).with_upstream(NEGATIVE),
         case(fixed(np.zeros((2, 3)), "all zero", "ties"), labels(2, 3)),
         case(normal(2, 3, offset=990), labels(2, 3)),
         case(rows_apart(3, 4, by=990), labels(3, 4)),
@@ -280,6 +295,7 @@ DISTANCES = [
     case(mixed(3, 3), mixed(3, 3), rate=0.3),
     case(mixed(2, 3, 4), 0.0, rate=0.01),
     case(mixed(2, 3), -0.7),
+    case(mixed(3), mixed(3)).with_upstream(NEGATIVE),
     case(custom(partly_on_target, "partly equal to x", "zeros"), rate=0.5),
 ]
 

@@ -34,6 +34,19 @@ def broadcast_ignored(a: Array, b: Array) -> tuple[Array, Pullback]:
 
 @mistake(
     add,
+    "equal-sizes-taken-for-equal-shapes",
+    "You do not undo broadcasting when the two operands hold equally many numbers.",
+    hint="What is the shape of (3, 1) + (1, 3)?",
+)
+def equal_sizes(a: Array, b: Array) -> tuple[Array, Pullback]:
+    output, right = right_add(a, b)
+    if a.size != b.size:
+        return output, right
+    return output, lambda grad: (grad.reshape(a.shape), grad.reshape(b.shape))
+
+
+@mistake(
+    add,
     "only-right-operand-reduced",
     "You undo broadcasting for the second operand only.",
     hint="Is bias + x any different from x + bias?",

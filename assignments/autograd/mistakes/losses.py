@@ -12,6 +12,8 @@ right_entropy, right_l1, right_l2 = unwrap(softmax_cross_entropy), unwrap(l1_los
 
 UPSTREAM_DROPPED = "Your pullback ignores the gradient that it is given, as if that were always 1."
 NOT_THE_END = "A loss need not be the last operation. What if it is doubled afterwards?"
+SIGN_DROPPED = "Your pullback loses the sign of the gradient that it is given."
+SUBTRACTED = "A loss need not be the last operation. What if it is subtracted from another?"
 GRADIENT_OF_SUM = "Your value is a mean, but your gradient is that of the sum."
 SAME_DIVISOR = "What does dividing a function by a constant do to its slope?"
 DIVIDED_BY_BATCH = "Your value is a mean over all elements, but your gradient divides by the rows."
@@ -27,6 +29,11 @@ def scaled(result: tuple[Array, Pullback], value: float, slope: float) -> tuple[
 def without_upstream(result: tuple[Array, Pullback]) -> tuple[Array, Pullback]:
     output, pullback = result
     return output, lambda grad: pullback(np.ones_like(grad))
+
+
+def without_sign(result: tuple[Array, Pullback]) -> tuple[Array, Pullback]:
+    output, pullback = result
+    return output, lambda grad: pullback(np.abs(grad))
 
 
 def softmax(scores: Array) -> Array:
@@ -54,6 +61,11 @@ def entropy_gradient_of_sum(logits: Array, labels: Array) -> tuple[Array, Pullba
 )
 def summed_over_batch(logits: Array, labels: Array) -> tuple[Array, Pullback]:
     return scaled(right_entropy(logits, labels), value=len(logits), slope=len(logits))
+
+
+@mistake(softmax_cross_entropy, "upstream-sign-dropped", SIGN_DROPPED, hint=SUBTRACTED)
+def entropy_sign_dropped(logits: Array, labels: Array) -> tuple[Array, Pullback]:
+    return without_sign(right_entropy(logits, labels))
 
 
 @mistake(softmax_cross_entropy, "upstream-gradient-dropped", UPSTREAM_DROPPED, hint=NOT_THE_END)
@@ -144,6 +156,11 @@ def l1_rate_ignored(x: Array, target: Array, rate: float = 1.0) -> tuple[Array, 
     return right_l1(x, target)
 
 
+@mistake(l1_loss, "upstream-sign-dropped", SIGN_DROPPED, hint=SUBTRACTED)
+def l1_sign_dropped(x: Array, target: Array, rate: float = 1.0) -> tuple[Array, Pullback]:
+    return without_sign(right_l1(x, target, rate))
+
+
 @mistake(l1_loss, "upstream-gradient-dropped", UPSTREAM_DROPPED, hint=NOT_THE_END)
 def l1_upstream_dropped(x: Array, target: Array, rate: float = 1.0) -> tuple[Array, Pullback]:
     return without_upstream(right_l1(x, target, rate))
@@ -173,6 +190,11 @@ def l2_divided_by_batch(x: Array, target: Array, rate: float = 1.0) -> tuple[Arr
 @mistake(l2_loss, "rate-missing-from-value", RATE_UNUSED, hint=ONE_FUNCTION)
 def l2_rate_missing(x: Array, target: Array, rate: float = 1.0) -> tuple[Array, Pullback]:
     return scaled(right_l2(x, target), value=1, slope=rate)
+
+
+@mistake(l2_loss, "upstream-sign-dropped", SIGN_DROPPED, hint=SUBTRACTED)
+def l2_sign_dropped(x: Array, target: Array, rate: float = 1.0) -> tuple[Array, Pullback]:
+    return without_sign(right_l2(x, target, rate))
 
 
 @mistake(l2_loss, "upstream-gradient-dropped", UPSTREAM_DROPPED, hint=NOT_THE_END)

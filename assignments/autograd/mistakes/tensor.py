@@ -113,8 +113,8 @@ class DepthFirstPreorder(Steps):
 @mistake(
     Tensor,
     "every-path",
-    "You run a pullback once for every path that leads to it. The sums come out right, but "
-    "x + x repeated 16 times reaches the leaf 65,536 times.",
+    "You call a pullback more than once when several paths lead to it. With a call for every "
+    "path, x + x repeated 16 times reaches the leaf 65,536 times.",
     hint="A pullback is linear. What could you do with its gradients before you call it?",
 )
 class EveryPath(Steps):
@@ -128,6 +128,32 @@ class EveryPath(Steps):
                 self.store(tensor, share)
             else:
                 stack.extend(self.shares(tensor, tensor.pullback(share)))
+
+
+@mistake(
+    Tensor,
+    "pullback-called-again",
+    "You call a pullback more than once, even when only one path leads to it.",
+    hint="How many gradients does one call return? Is the call inside your loop over the parents?",
+)
+class OncePerParent(Steps):
+    def shares(self, tensor: Tensor, grads: tuple[Array, ...]) -> Iterable[tuple[Tensor, Array]]:
+        assert tensor.pullback is not None
+        for _ in tensor.parents[1:]:
+            tensor.pullback(np.ones_like(tensor.data))
+        return super().shares(tensor, grads)
+
+
+@mistake(
+    Tensor,
+    "zero-gradient-not-stored",
+    "A leaf whose gradient is all zeros keeps .grad = None.",
+    hint="Behind a dead ReLU every gradient is zero. What does w.data - rate * w.grad do then?",
+)
+class ZerosNotStored(Steps):
+    def store(self, leaf: Tensor, total: Array) -> None:
+        if np.any(total):
+            super().store(leaf, total)
 
 
 @mistake(

@@ -62,6 +62,7 @@ def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
         if index == 0:
             trial.record("visits", max(visits.values(), default=0) <= 1)
             trial.record("constants", all(leaves[name].grad is None for name in constants))
+            trial.record("filled", all(leaves[name].grad is not None for name in names.values()))
             kept = (
                 getattr(leaves[name].grad, "dtype", None) == inputs["leaves"][name].dtype
                 for name in names.values()

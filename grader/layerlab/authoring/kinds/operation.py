@@ -61,7 +61,8 @@ class OperationTask(Declaration):
         ]
         keywords = self.with_defaults(recipe.arguments)
         result = as_array(self._forward(arguments, keywords)[0])
-        upstreams = [np.asarray(mixed(*result.shape).draw(random)) for _ in range(2)]
+        family = recipe.upstream or mixed(*result.shape)
+        upstreams = [np.asarray(family.draw(random)) for _ in range(2)]
         floor = rounding_floor(*arguments, *upstreams)
         traits = {"inputs": arguments[0], "arguments": keywords, "conditions": recipe.conditions}
         checks = [Check("output", "output", "forward", result, options=dict(floor), traits=traits)]
@@ -79,6 +80,7 @@ class OperationTask(Declaration):
                 checks.append(check)
         labels = [describe(name, *item) for name, item in zip(names, drawn, strict=False)]
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
+        labels += [f"gradient {family.note}"] * bool(family.note)
         inputs = {
             "arguments": arguments,
             "keywords": recipe.arguments,

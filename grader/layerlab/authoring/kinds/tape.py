@@ -17,6 +17,7 @@ from layerlab.pack import Case, Check
 _FACTS = {
     "visits": ("one visit", "visited-again", "One backward pass calls a pullback more than once."),
     "constants": ("gradients", "constant-has-gradient", "A constant's .grad is no longer None."),
+    "filled": ("precision", "zero-left-as-none", "A leaf's .grad is None after a gradient of 0."),
     "dtype": ("precision", "wrong-dtype", "A leaf's .grad does not have the dtype of its data."),
 }
 
@@ -50,7 +51,8 @@ class TapeTask(Declaration):
     returns a tensor to call backward on, or a tuple of them for passes that add up.
 
     The aspects are "gradients", "accumulation", "one visit" and "precision". A case that counts
-    as one of the last two also checks the visits or the dtypes.
+    as one of the last two also checks the visits or the dtypes. In a case with zeros, the first
+    pass must leave an array in `.grad` of every leaf that requires one.
     """
 
     driver = "tape"
@@ -86,10 +88,11 @@ class TapeTask(Declaration):
                 check.options, check.traits = rounding_floor(leaves[name]), traits
                 check.method, check.aspect = "backward", "accumulation" if index else ""
                 checks.append(check)
+        applies = {"constants": bool(constants), "filled": "zeros" in recipe.conditions}
         checks += [
             fact(name, aspect, mistake, message, "backward")
             for name, (aspect, mistake, message) in _FACTS.items()
-            if (constants if name == "constants" else recipe.aspect == aspect)
+            if applies.get(name, recipe.aspect == aspect)
         ]
         labels = [describe(name, value, families[name].note) for name, value in leaves.items()]
         operations = np.array(nodes[len(leaves) :], np.int32).reshape(-1, 3)
