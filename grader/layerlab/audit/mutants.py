@@ -48,6 +48,8 @@ def mutants(source: str, path: str) -> list[Mutant]:
             before = ast.unparse(context)
             for changed in _changes(node):
                 text = ast.unparse(changed)
+                if text == ast.unparse(node):
+                    continue  # Two equal operands were swapped.
                 wrap = isinstance(node, ast.expr) and not isinstance(node, ast.Tuple)
                 mutated = _replace(lines, node, f"({text})" if wrap else text)
                 description = f"{owner}: {_short(ast.unparse(node))} -> {_short(text)}"
