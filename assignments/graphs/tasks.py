@@ -6,6 +6,7 @@ from layerlab.authoring import Assignment, Images, LayerTask, case, custom, mixe
 from layerlab.authoring.kinds.blocks import BlocksTask
 from layerlab.authoring.kinds.graph import GraphTask, Node
 from layerlab.authoring.kinds.order import OrderTask
+from layerlab.authoring.recipes import Recipe
 from layerlab.authoring.values import Values
 from solution.graphs import GraphModel, Sum, topological_order, train_residual_model
 
@@ -90,6 +91,19 @@ def mix(*sources: str) -> Node:
     return Node("mix", sources)
 
 
+def mismatch(*sources: str) -> Recipe:
+    """A node whose sources differ in shape. Each name says what shape that source has."""
+    shaped = {
+        "d1": linear("input", 1),
+        "d2": linear("input", 2),
+        "d4": linear("input", 4),
+        "2x2": Node("sine", ("input",) * 2),
+        "3x2": Node("sine", ("input",) * 3),
+    }
+    nodes = {name: shaped[name] for name in sources if name in shaped} | {"m": mix(*sources)}
+    return case(mixed(3, 2), nodes=nodes, output="m").raises(ValueError)
+
+
 # The numbers of a mistake that keeps only one gradient depend on the student's topological order.
 # So only one case has branches that can run either way round, and the catalogue holds both ways.
 graph_model = GraphTask(
@@ -148,14 +162,14 @@ graph_model = GraphTask(
             },
             output="y",
         ),
-        case(
-            mixed(2, 3), nodes={"h": linear("input", 1), "m": mix("input", "h")}, output="m"
-        ).raises(ValueError),
-        case(
-            mixed(2, 3),
-            nodes={"a": sine("input"), "h": linear("a", 2), "m": mix("input", "a", "h")},
-            output="m",
-        ).raises(ValueError),
+        case(mixed(2, 3), nodes={"a": sine("input")}, output="a").counts_as("buffers"),
+        mismatch("input", "d1"),
+        mismatch("d4", "input", "d2"),
+        mismatch("input", "d4", "d2"),
+        mismatch("input", "d2", "d4"),
+        mismatch("d4", "2x2"),
+        mismatch("input", "2x2"),
+        mismatch("3x2", "2x2"),
     ],
     points={"forward": 1, "backward": 2, "buffers": 1, "shapes": 0.5},
     needs=["topological_order"],

@@ -13,6 +13,12 @@ def block(*layers):
     return SkipConnection([*layers, Dense(2)])
 
 
+class Zero(Dense):
+    def build(self, *args, **kwargs):
+        super().build(*args, **kwargs)
+        self.weights, self.biases = np.zeros_like(self.weights), np.zeros_like(self.biases)
+
+
 @pytest.mark.parametrize(
     ("layers", "faults"),
     [
@@ -20,9 +26,12 @@ def block(*layers):
         (lambda: [block(block())], []),
         (lambda: [block(), Dense(2)], ["blocks"]),
         (lambda: [block(), SkipConnection([]), SkipConnection([ReLU()])], ["blocks"]),
+        (lambda: [block(), SkipConnection([Zero(2)])], ["idle-blocks"]),
+        (lambda: [block(), block(), SkipConnection([Zero(2)])], []),
+        (lambda: [block(), block(), Zero(2)], ["idle-blocks"]),
     ],
 )
-def test_only_blocks_with_parameters_count(layers, faults):
+def test_only_blocks_with_parameters_and_an_effect_count(layers, faults):
     def train():
         model = Model(CategoricalCrossentropy(), SGD(0.1))
         for layer in [Dense(2, input_shape=(3,)), *layers()]:

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from assignments.graphs import mistakes
+from assignments.graphs.mistakes import model as mistakes
 from layerlab.authoring.course import oracle_precision
 from layerlab.authoring.local import LocalRunner
 from layerlab.diagnosis.known import fingerprints, same

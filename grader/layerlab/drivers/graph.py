@@ -92,9 +92,17 @@ def _try_buffers(model: Any, layers: list[Any], written: Array, trial: Trial) ->
     parameters[...], gradients[...] = written
     trial.record("layer parameters", in_layers(""))
     trial.record("layer gradients", in_layers("_grad"))
+    # Frozen layers keep their views through an update, as those that write in place always do.
+    model.freeze()
+    model.update_parameters()
+    model.freeze(False)
+    trial.record("repacked parameters", parameters)
+    trial.record("repacked gradients", gradients)
     for layer, name in slots:
-        setattr(layer, name, layer.values[name].copy())
-        setattr(layer, f"{name}_grad", layer.values[name] ** 2)
+        # Column-major, as the result of a transposition is.
+        value = np.array(layer.values[name], order="F")
+        setattr(layer, name, value)
+        setattr(layer, f"{name}_grad", value**2)
     model.update_parameters()
     trial.record("updated parameters", parameters)
     trial.record("updated gradients", gradients)

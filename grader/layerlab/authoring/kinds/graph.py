@@ -36,6 +36,7 @@ class GraphTask(Declaration):
 
     A case is `case(*passes, nodes={name: Node}, output=name)`, with a family of inputs for each
     pass. One that `.raises(ValueError)` must be refused by the constructor, and counts as "shapes".
+    One that `.counts_as("buffers")` runs no passes, so that their faults do not cost that aspect.
     """
 
     driver = "graph"
@@ -60,7 +61,7 @@ class GraphTask(Declaration):
             check.options, check.method = {"error": recipe.error}, "build_impl"
             return Case(label, inputs | {"raises": True}, [check])
         inputs["passes"], checks = [], []
-        for index, x in enumerate(batches):
+        for index, x in enumerate([] if recipe.aspect == "buffers" else batches):
             upstream, found = _run_oracle(nodes, output, parameters, x, random)
             inputs["passes"].append({"inputs": x, "upstream": upstream})
             moment = f"pass {index + 1}" if len(batches) > 1 else ""
@@ -142,6 +143,8 @@ def _buffer_checks(flat: Array, written: Array) -> list[Check]:
         "first gradients": ("gradient buffer in a new model", np.zeros_like(flat)),
         "layer parameters": ("view of the parameters, after a write to their buffer,", written[0]),
         "layer gradients": ("view of the gradients, after a write to their buffer,", written[1]),
+        "repacked parameters": ("parameter buffer, packed again from its own views,", written[0]),
+        "repacked gradients": ("gradient buffer, packed again from its own views,", written[1]),
         "updated parameters": ("parameter buffer after an update", flat - flat**2),
         "updated gradients": ("gradient buffer after an update", flat**2),
     }

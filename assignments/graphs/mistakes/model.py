@@ -1,176 +1,10 @@
-"""Known mistakes in Sum, topological_order and GraphModel."""
-
-from collections.abc import Mapping, Sequence
+"""Known mistakes in GraphModel."""
 
 import numpy as np
 
-from interface import Array
+from interface import Array, Shape
 from layerlab.authoring import mistake
-from solution.graphs import GraphModel, Sum, topological_order
-
-Graph = Mapping[str, Sequence[str]]
-
-
-@mistake(
-    Sum,
-    "branches-averaged",
-    "You return the mean of the branches.",
-    hint="If a branch of zeros joins the others, should the result change?",
-)
-class Averaged(Sum):
-    def forward_impl(self, inputs: Array) -> Array:
-        return inputs.mean(axis=1)
-
-    def backward_impl(self, grad_outputs: Array) -> Array:
-        return super().backward_impl(grad_outputs) / self.input_shape[0]
-
-
-@mistake(
-    Sum,
-    "gradient-split-among-branches",
-    "You divide the upstream gradient among the branches.",
-    hint="If one branch grows by 1, by how much does the sum grow?",
-)
-class SplitGradient(Sum):
-    def backward_impl(self, grad_outputs: Array) -> Array:
-        return super().backward_impl(grad_outputs) / self.input_shape[0]
-
-
-@mistake(
-    Sum,
-    "upstream-gradient-dropped",
-    "Your input gradient is all ones, whatever gradient arrives.",
-    hint="That is the derivative of the sum alone. What does the chain rule do with it?",
-)
-class UpstreamDropped(Sum):
-    def backward_impl(self, grad_outputs: Array) -> Array:
-        return np.ones_like(self.forward_inputs)
-
-
-@mistake(
-    Sum,
-    "gradient-scrambled-by-reshape",
-    "Your input gradient has the right shape, but hands samples the gradients of other samples.",
-    hint="A reshape moves no data. Along which axis must the copies lie?",
-)
-class Scrambled(Sum):
-    def backward_impl(self, grad_outputs: Array) -> Array:
-        return np.array([grad_outputs] * self.input_shape[0]).reshape(self.forward_inputs.shape)
-
-
-def _depth_first(graph: Graph) -> list[str]:
-    seen: set[str] = set()
-    order: list[str] = []
-    stack = [(node, False) for node in reversed(list(graph))]
-    while stack:
-        node, sources_done = stack.pop()
-        if sources_done:
-            order.append(node)
-        elif node not in seen:
-            seen.add(node)
-            stack += [(node, True), *((source, False) for source in graph[node])]
-    return order
-
-
-@mistake(
-    topological_order,
-    "order-reversed",
-    "You list every node before its sources, which is the order of the backward pass.",
-    hint="The graph maps a node to those that it reads from. Which of the two must run first?",
-)
-def order_reversed(graph: Graph) -> list[str]:
-    return topological_order(graph)[::-1]
-
-
-@mistake(
-    topological_order,
-    "listed-after-one-source",
-    "You list a node once one of its sources is listed, without waiting for the others.",
-    hint="Draw a skip connection around two layers. When is the node that merges them ready?",
-)
-def breadth_first(graph: Graph) -> list[str]:
-    topological_order(graph)
-    order = [node for node in graph if not graph[node]]
-    listed = set(order)
-    for done in order:
-        found = [node for node in graph if node not in listed and done in graph[node]]
-        order += found
-        listed.update(found)
-    return order
-
-
-@mistake(
-    topological_order,
-    "cycle-not-noticed",
-    "You return an order of all the nodes even when the graph has a cycle.",
-    hint="Meeting a finished node again is harmless. What about one that is still being visited?",
-)
-def cycle_not_noticed(graph: Graph) -> list[str]:
-    return _depth_first(graph)
-
-
-@mistake(
-    topological_order,
-    "cycle-left-out",
-    "When the graph has a cycle, you return the nodes that could be ordered and drop the rest.",
-    hint="When no node is ready any more, how can you tell whether you are done?",
-)
-def cycle_left_out(graph: Graph) -> list[str]:
-    order: dict[str, None] = {}
-    for node in _depth_first(graph):
-        if all(source in order for source in graph[node]):
-            order[node] = None
-    return list(order)
-
-
-@mistake(
-    topological_order,
-    "shared-source-taken-for-cycle",
-    "You report a cycle when two paths merely lead to the same node.",
-    hint="Reaching a node twice is not yet a cycle. When does it mean that you went in a circle?",
-)
-def shared_source_refused(graph: Graph) -> list[str]:
-    order = topological_order(graph)
-    ancestors: dict[str, set[str]] = {}
-    for node in order:
-        reached = [ancestors[source] for source in set(graph[node])]
-        ancestors[node] = set().union(*reached, [node])
-        if len(ancestors[node]) <= sum(map(len, reached)):
-            raise ValueError("cycle")
-    return order
-
-
-@mistake(
-    topological_order,
-    "repeated-source-taken-for-cycle",
-    "You report a cycle when a node reads the same source twice, as in x + x.",
-    hint="Such a node waits for two arrivals. How many does your code count when x is listed?",
-)
-def repeated_source_refused(graph: Graph) -> list[str]:
-    if any(len(set(sources)) < len(sources) for sources in graph.values()):
-        raise ValueError("cycle")
-    return topological_order(graph)
-
-
-@mistake(
-    topological_order,
-    "recursion-too-deep",
-    "Your search runs into Python's recursion limit on a long chain of nodes.",
-    hint="An unrolled network can be thousands of nodes deep. Where else can you keep a stack?",
-)
-def recursive(graph: Graph) -> list[str]:
-    topological_order(graph)
-    order: dict[str, None] = {}
-
-    def visit(node: str) -> None:
-        if node not in order:
-            for source in graph[node]:
-                visit(source)
-            order[node] = None
-
-    for node in graph:
-        visit(node)
-    return list(order)
+from solution.graphs import GraphModel, topological_order
 
 
 class _Steps(GraphModel):
@@ -382,12 +216,76 @@ class GradientsFromParameters(GraphModel):
 
 @mistake(
     GraphModel,
+    "gradient-buffer-cleared",
+    "A gradient that a layer holds as a view of the buffer is zero after you pack again.",
+    hint="A layer may write its gradient in place. Where does it lie when pack_impl begins?",
+)
+class ClearedFirst(GraphModel):
+    def pack_impl(self) -> None:
+        self.gradients[:] = 0
+        super().pack_impl()
+
+
+@mistake(
+    GraphModel,
+    "nothing-to-concatenate",
+    "You concatenate an empty list when no layer of the graph has parameters.",
+    hint="What does slots() give for a graph of activations, and what is there to do then?",
+)
+class ConcatenatesNothing(GraphModel):
+    def pack_impl(self) -> None:
+        arrays = [getattr(layer, name).ravel() for layer, name in self.slots()]
+        self.parameters[:] = np.concatenate(arrays)
+        super().pack_impl()
+
+
+class _Comparing(GraphModel):
+    """Builds the nodes, and leaves it to each mistake when their sources differ."""
+
+    def differ(self, shapes: list[Shape]) -> bool:
+        raise NotImplementedError
+
+    def build_impl(self) -> None:
+        for name in self.order:
+            first, *rest = shapes = [self.shapes[source] for source in self.sources[name]]
+            if self.differ(shapes):
+                raise ValueError("the sources differ in shape")
+            self.shapes[name] = self.build_node(name, (len(shapes), *first) if rest else first)
+
+
+@mistake(
+    GraphModel,
     "source-shapes-not-compared",
     "You build a node although its sources differ in shape.",
     hint="Such arrays cannot be stacked. When is the best moment to tell the user?",
 )
-class ShapesNotCompared(GraphModel):
-    def build_impl(self) -> None:
-        for name in self.order:
-            count, shape = len(self.sources[name]), self.shapes[self.sources[name][0]]
-            self.shapes[name] = self.build_node(name, shape if count == 1 else (count, *shape))
+class ShapesNotCompared(_Comparing):
+    def differ(self, shapes: list[Shape]) -> bool:
+        return False
+
+
+ONE_UNCHECKED = "When a node has three sources, one of them can differ in shape unnoticed."
+WHICH_SOURCES = "Which of the sources does your comparison look at?"
+
+
+@mistake(GraphModel, "only-two-sources-compared", ONE_UNCHECKED, hint=WHICH_SOURCES)
+class FirstAndLastCompared(_Comparing):
+    def differ(self, shapes: list[Shape]) -> bool:
+        return shapes[0] != shapes[-1]
+
+
+@mistake(GraphModel, "only-two-sources-compared", ONE_UNCHECKED, hint=WHICH_SOURCES)
+class FirstTwoCompared(_Comparing):
+    def differ(self, shapes: list[Shape]) -> bool:
+        return len(set(shapes[:2])) > 1
+
+
+@mistake(
+    GraphModel,
+    "source-sizes-compared",
+    "You accept sources of different shapes when they hold equally many numbers.",
+    hint="Can arrays of shapes (4,) and (2, 2) be stacked?",
+)
+class SizesCompared(_Comparing):
+    def differ(self, shapes: list[Shape]) -> bool:
+        return len({np.prod(shape) for shape in shapes}) > 1
