@@ -137,3 +137,18 @@ class ViewOfNonContiguous(Conv2dFunction):
     def backward(ctx: Any, grad_outputs: Tensor) -> Gradients:
         flat = grad_outputs.view(*grad_outputs.shape[:2], -1)
         return tuple(right_backward(ctx, flat))
+
+
+@mistake(
+    Conv2dFunction,
+    "bias-gradient-not-summed",
+    "Your bias gradient still has a part for each sample, and leaves their sum to torch.",
+    hint="What shape has the bias, and how many outputs does each of its entries reach?",
+)
+class BiasGradientNotSummed(Conv2dFunction):
+    @staticmethod
+    def backward(ctx: Any, grad_outputs: Tensor) -> Gradients:
+        grads = right_backward(ctx, grad_outputs)
+        if grads[2] is not None:
+            grads[2] = grad_outputs.sum((2, 3))
+        return tuple(grads)

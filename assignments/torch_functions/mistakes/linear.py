@@ -87,6 +87,19 @@ class BiasGradientAveraged(LinearFunction):
 
 @mistake(
     LinearFunction,
+    "bias-gradient-not-summed",
+    "Your bias gradient still has a part for each sample, and leaves their sum to torch.",
+    hint="What shape has the bias, and how many outputs does each of its entries reach?",
+)
+class BiasGradientNotSummed(LinearFunction):
+    @staticmethod
+    def backward(ctx: Any, grad_outputs: Tensor) -> Gradients:
+        *others, grad_bias = right_backward(ctx, grad_outputs)
+        return *others, None if grad_bias is None else grad_outputs
+
+
+@mistake(
+    LinearFunction,
     "matrices-only",
     "Your backward pass is right for inputs of shape (n, in), but fails for any other number of "
     "leading axes.",

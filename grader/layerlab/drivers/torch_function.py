@@ -109,7 +109,7 @@ class _Watched:
     def gradients(
         self, output: Tensor, arguments: list[Any], upstream: Tensor
     ) -> dict[int, Tensor]:
-        """By position. A misshapen one is kept from torch, which would refuse the others too."""
+        """By position. A misshapen one is kept from torch, which would sum or refuse it."""
         wanted = {i: x for i, x in enumerate(arguments) if getattr(x, "requires_grad", False)}
         self._shapes, self._misshapen = [getattr(x, "shape", None) for x in arguments], {}
         try:
@@ -130,7 +130,7 @@ class _Watched:
             if not is_backward or not isinstance(result, tuple):
                 return result
             for index, (grad, shape) in enumerate(zip(result, self._shapes, strict=False)):
-                if isinstance(grad, Tensor) and shape is not None and not _sums_to(grad, shape):
+                if isinstance(grad, Tensor) and shape is not None and not _fits(grad, shape):
                     self._misshapen[index] = grad
             lost = self._misshapen if self._shapes else {}
             return tuple(None if index in lost else grad for index, grad in enumerate(result))
@@ -138,10 +138,9 @@ class _Watched:
         return watched
 
 
-def _sums_to(grad: Tensor, shape: torch.Size) -> bool:
-    """Torch itself sums a gradient over axes along which its argument could be broadcast."""
-    pairs = zip(reversed(shape), reversed(grad.shape), strict=False)
-    return grad.ndim >= len(shape) and all(size in (1, found) for size, found in pairs)
+def _fits(grad: Tensor, shape: torch.Size) -> bool:
+    """Torch drops leading axes of size 1. It would sum longer ones, but that is the task."""
+    return grad.shape == (1,) * (grad.ndim - len(shape)) + tuple(shape)
 
 
 def _exercise(function: _Watched, inputs: dict[str, Any], trial: Trial) -> None:
