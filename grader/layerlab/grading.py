@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from importlib.util import find_spec
+from typing import Any
 
 from layerlab.diagnosis.advice import Advice
 from layerlab.diagnosis.faults import Explainer
@@ -39,7 +40,7 @@ class Grader:
                 raise LayerlabError(f"{pack.assignment} needs {package}: pip install {package}")
         self.pack = pack
         self._quick = quick
-        given = {"cpu_seconds": timeout, "memory_mb": memory_mb}
+        given: dict[str, Any] = {"cpu_seconds": timeout, "memory_mb": memory_mb}
         self._limits = Limits(**pack.limits | {key: value for key, value in given.items() if value})
         drivers = [task.driver for task in pack.tasks if not (quick and task.slow)]
         self._nursery = Nursery(pack.packages, drivers, self._limits)

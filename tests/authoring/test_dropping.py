@@ -1,10 +1,12 @@
 import ast
+import zipfile
 
 from layerlab.audit.auditor import Auditor, Depth
 from layerlab.authoring.stubs import cut
 from layerlab.authoring.template import build, remarks
 from layerlab.grading import Grader
-from layerlab.pack import read_pack
+from layerlab.pack import pack_from_bytes, read_pack
+from layerlab.release import github, gradescope, nbgrader
 from layerlab.submission import SourceFile, Submission
 
 
@@ -68,3 +70,16 @@ def test_earlier_files_are_not_asked_for_once_nothing_uses_them(folder):
     folder.copy("mlp", "cnn")
     course = folder.configured("cnn.drop = ['train_fashion_model']")
     assert list(course.modules("cnn")) == ["cnn"]
+
+
+def test_every_release_follows_the_settings(folder, tmp_path_factory):
+    folder.copy("mlp")
+    course = folder.configured('[mlp]\ndrop = ["SGD"]\n')
+    out = tmp_path_factory.mktemp("released")
+    for platform in (nbgrader, gradescope, github):
+        platform.release(course, out / platform.__name__.rpartition(".")[2], ["mlp"])
+    for path in ("nbgrader/source/mlp/mlp.ipynb", "github/handouts/mlp/README.md"):
+        text = (out / path).read_text(encoding="utf-8")
+        assert "## `SGDMomentum`" in text and "## `SGD`" not in text
+    with zipfile.ZipFile(out / "gradescope/mlp/autograder.zip") as archive:
+        assert pack_from_bytes(archive.read("hidden.pack")).tasks[0].name == "SGDMomentum"

@@ -109,9 +109,8 @@ def test_given_code_follows_the_task_that_it_extends():
 )
 def test_a_handout_that_cannot_be_a_notebook_is_refused(old, new, complaint, tmp_path):
     handout = (TEMPLATE / "handouts/mlp/README.md").read_text(encoding="utf-8")
-    (tmp_path / "README.md").write_text(handout.replace(old, new), encoding="utf-8")
     with pytest.raises(LayerlabError, match=complaint):
-        notebook(public_pack("mlp"), "import math\n", tmp_path / "README.md")
+        notebook(public_pack("mlp"), "import math\n", handout.replace(old, new), tmp_path)
 
 
 def test_init_needs_no_jupyter_remembers_the_choice_and_keeps_the_work(tmp_path):

@@ -101,7 +101,8 @@ def test_setup_fetches_a_newer_python_for_an_old_image(bundle, tmp_path):
         (tools / name).symlink_to(shutil.which(name))
     (tools / "python3").write_text(
         '#!/bin/sh\ncase "$1 $2" in "-m pip") ;;\n'
-        f'"-m uv") mkdir -p {root}/venv/bin; ln -s {shutil.which("echo")} {root}/venv/bin/python ;;\n'
+        f'"-m uv") mkdir -p {root}/venv/bin\n'
+        f"ln -s {shutil.which('echo')} {root}/venv/bin/python ;;\n"
         "*) exit 1 ;; esac\n"
     )
     (tools / "python3").chmod(0o755)

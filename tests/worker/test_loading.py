@@ -28,7 +28,8 @@ def test_a_syntax_error_costs_only_its_definition(grade_source, broken):
 
 
 def test_recovery_keeps_text_and_brackets_that_start_in_the_first_column():
-    text = 'def bad(:\n    pass\nA = """\ndef not_code():\n"""\nB = [\n1,\n]\n@wrap\ndef good(): pass\n'
+    text = 'def bad(:\n    pass\nA = """\ndef not_code():\n"""\n'
+    text += "B = [\n1,\n]\n@wrap\ndef good(): pass\n"
     statements = split(text, "x.py")
     assert [(s.defines, s.error is None) for s in statements] == [
         ("bad", False),

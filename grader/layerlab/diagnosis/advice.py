@@ -151,7 +151,7 @@ class Advice:
             if self.report.fault
             else recognise(self.task, self._verdicts, verdict.check.aspect)
         )
-        return known and Finding(known.id, known.explanation, known.hint, known.convention)
+        return Finding(known.id, known.explanation, known.hint, known.convention) if known else None
 
     def _finding(self, verdict: Verdict) -> Finding:
         if known := self._known(verdict):

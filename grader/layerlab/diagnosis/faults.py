@@ -38,7 +38,7 @@ _BY_KIND = {
     "not-finite": Finding(
         "not-finite",
         "A value became NaN or infinite.",
-        "Does the last layer suit the loss? Is the learning rate too large? Does anything overflow?",
+        "Does the last layer suit the loss? Is the learning rate too large? Is there an overflow?",
     ),
     "shape": Finding("wrong-shape", "An array has the wrong shape."),
     "gradient-not-set": Finding(None, "A parameter's gradient was never set."),

@@ -241,7 +241,7 @@ def _confined(evidence: Evidence) -> Finding | None:
     tables = [{words: mask for _, words, mask in _regions(s)} for s in evidence.wrong]
     for name, words, _ in _regions(evidence.wrong[0]):
         pairs = [(s, table.get(words)) for s, table in zip(evidence.wrong, tables, strict=True)]
-        if any(mask is None or np.any(s.wrong & ~mask) for s, mask in pairs):  # type: ignore[operator]
+        if any(mask is None or np.any(s.wrong & ~mask) for s, mask in pairs):
             continue
         # It must be right somewhere that counts, or the statement would be empty.
         if sum(np.count_nonzero(s.expected[~mask]) for s, mask in pairs if mask is not None) > 3:

@@ -39,7 +39,7 @@ def describe(error: BaseException, sources: Sources) -> dict[str, Any]:
         message = ""
     kind = getattr(error, "kind", None)
     name = getattr(error, "name", None)
-    fault = {
+    fault: dict[str, Any] = {
         "kind": kind if isinstance(kind, str) else "exception",
         "type": next(t for t in type(error).__mro__ if not t.__name__.startswith("_")).__name__,
         "message": message,

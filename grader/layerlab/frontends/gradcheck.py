@@ -94,7 +94,7 @@ class _Layer:
         outputs = layer.forward(point.get("input gradient", self.inputs))
         if not isinstance(outputs, np.ndarray):
             raise TypeError(f"forward_impl returned {outputs!r}, not an array.")
-        return layer, outputs, np.random.default_rng(self._seed).normal(size=outputs.shape)
+        return layer, outputs, _as_data(outputs.shape, self._seed)
 
     def value(self, point: Point) -> float:
         return float(np.vdot(*self._forward(point)[1:]))

@@ -36,7 +36,8 @@ def with_notebooks(files: dict[str, bytes], template: Path) -> dict[str, bytes]:
     for pack in packs:
         name = pack.assignment
         stub = files.pop(f"solution/{name}.py").decode().replace("\r\n", "\n")
-        files[f"{name}.ipynb"] = notebook(pack, stub, template / "handouts" / name / "README.md")
+        handout = files[f"handouts/{name}/README.md"].decode("utf-8-sig").replace("\r\n", "\n")
+        files[f"{name}.ipynb"] = notebook(pack, stub, handout, template / "handouts" / name)
     order = ", ".join(f"`{pack.assignment}.ipynb`" for pack in packs)
     readme = _README.format(order=order, first=packs[0].assignment, task=packs[0].tasks[0].name)
     return files | {"README.md": readme.encode()}

@@ -34,10 +34,12 @@ for `../{first}/{first}.ipynb`. If yours is elsewhere, name it:
 `layerlab.bring_in("{first}", "path/to/{first}.ipynb")`."""
 
 
-def notebook(pack: Pack, module: str, handout: Path, *, for_nbgrader: bool = False) -> bytes:
-    """The file. `module` is the source, and figures are looked for beside `handout`."""
+def notebook(
+    pack: Pack, module: str, handout: str, folder: Path, *, for_nbgrader: bool = False
+) -> bytes:
+    """The file, from the texts of a module and a handout whose figures are under `folder`."""
     document = {
-        "cells": list(_Writer(pack, handout, for_nbgrader).cells(module)),
+        "cells": list(_Writer(pack, handout, folder, for_nbgrader).cells(module)),
         "metadata": {
             "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
             "language_info": {"name": "python"},
@@ -50,18 +52,19 @@ def notebook(pack: Pack, module: str, handout: Path, *, for_nbgrader: bool = Fal
 
 
 class _Writer:
-    def __init__(self, pack: Pack, handout: Path, for_nbgrader: bool) -> None:
+    def __init__(self, pack: Pack, handout: str, folder: Path, for_nbgrader: bool) -> None:
         self._pack = pack
         self._name = pack.assignment
         self._handout = handout
+        self._folder = folder
         self._for_nbgrader = for_nbgrader
 
     def cells(self, module: str) -> Iterator[Cell]:
-        (_, introduction), *parts = sections(self._handout.read_text(encoding="utf-8-sig"))
+        (_, introduction), *parts = sections(self._handout)
         headings = [heading for heading, _ in parts]
         for task in self._pack.tasks:
             if headings.count(task.name) != 1:
-                raise LayerlabError(f"{self._handout} needs one section headed ## `{task.name}`.")
+                raise LayerlabError(f"The handout needs one section headed ## `{task.name}`.")
         tasks = sorted(self._pack.tasks, key=lambda task: headings.index(task.name))
         opening, arranged = arrange(module, f"solution/{self._name}.py", tasks)
         work = {task.name: (task, section) for task, section in zip(tasks, arranged, strict=True)}
@@ -129,9 +132,11 @@ class _Writer:
 
     def _embedded(self, figure: re.Match[str]) -> str:
         """Not an attachment, since JupyterLab shows none that is SVG."""
-        path = self._handout.parent / figure[2]
+        path = self._folder / figure[2]
         if not path.is_file():
-            raise LayerlabError(f"{self._handout} shows {figure[2]}, which does not exist.")
+            raise LayerlabError(
+                f"The handout in {self._folder} shows {figure[2]}, which does not exist."
+            )
         data = base64.b64encode(path.read_bytes()).decode()
         address = f"data:{mimetypes.guess_type(path.name)[0]};base64,{data}"
         return f'<img alt="{html.escape(" ".join(figure[1].split()))}" src="{address}">'

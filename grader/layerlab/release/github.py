@@ -44,7 +44,7 @@ def release(course: Course, directory: Path, names: list[str]) -> list[str]:
     # To students, the course in the wheel is the bundled one.
     install(files | extras, directory, bundled_template())
     return [
-        f"Wrote a student repository to {directory}. It holds nothing hidden: push it as a template.",
+        f"Wrote a student repository to {directory}. It holds nothing hidden: push it.",
         "For the grade of record, run: layerlab release github-staff DIR",
     ]
 

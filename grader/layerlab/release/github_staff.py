@@ -31,5 +31,5 @@ def release(course: Course, directory: Path, names: list[str]) -> list[str]:
         write_atomically(directory / path, content)
     return [
         f"Wrote a staff repository to {directory}. It holds hidden packs: keep it private.",
-        "Fill in repositories.txt, and add a secret STUDENTS_TOKEN that can read those repositories.",
+        "Fill in repositories.txt, and add a secret STUDENTS_TOKEN that can read them.",
     ]

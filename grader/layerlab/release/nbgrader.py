@@ -59,14 +59,14 @@ def release(course: Course, directory: Path, names: list[str]) -> list[str]:
 def _files(course: Course, pack: Pack) -> dict[str, bytes]:
     """nbgrader hands every file but the notebook to students as it is."""
     name, folder = pack.assignment, course.folder(pack.assignment)
-    figures = sorted(path for path in folder.glob("figures/*") if path.is_file())
-    source = notebook(pack, course.source(name), folder / "handout.md", for_nbgrader=True)
+    handout, figures = course.handout(name), course.figures(name)
+    source = notebook(pack, course.source(name), handout, folder, for_nbgrader=True)
     return {
         f"{name}.ipynb": source,
         "interface.py": interface_path().read_bytes(),
         CONFIG: _FOR_STUDENTS.encode(),
         f"packs/{name}.pack": pack.data,
-        f"handouts/{name}/README.md": course.handout(name).encode(),
+        f"handouts/{name}/README.md": handout.encode(),
         **{f"handouts/{name}/figures/{path.name}": path.read_bytes() for path in figures},
     }
 
