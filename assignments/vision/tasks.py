@@ -19,6 +19,7 @@ from layerlab.authoring import (
 )
 from layerlab.authoring.kinds.autoencoder import AutoencoderTask
 from layerlab.authoring.kinds.speed import SpeedTask, Tier
+from layerlab.authoring.values import column_major
 from solution.vision import (
     AvgPool2D,
     ConvTranspose2D,
@@ -47,8 +48,9 @@ unfold = FunctionTask(
         case(mixed(2, 3, 6, 7), (3, 2), (2, 1), (0, 1)),
         case(mixed(2, 1, 5, 8), (1, 2), (2, 3), (2, 0)),
         case(mixed(1, 2, 2, 3), (3, 4), 2, (1, 2)),
+        case(column_major(mixed(2, 2, 3, 4)), 2).counts_as("any layout"),
     ],
-    points={"result": 0.75},
+    points={"result": 0.6, "any layout": 0.15},
 )
 
 fold = FunctionTask(
@@ -65,8 +67,9 @@ fold = FunctionTask(
         case(mixed(2, 18, 16), (6, 7), (3, 2), (2, 1), (0, 1)),
         case(mixed(2, 2, 15), (5, 9), (1, 2), (2, 3), (2, 0)),
         case(mixed(1, 24, 2), (2, 3), (3, 4), 2, (1, 2)),
+        case(column_major(mixed(2, 8, 6)), (3, 4), 2).counts_as("any layout"),
     ],
-    points={"result": 0.75},
+    points={"result": 0.6, "any layout": 0.15},
 )
 
 

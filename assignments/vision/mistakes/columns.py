@@ -65,6 +65,16 @@ def channels_last(inputs: Array, kernel_size: Size, stride: Size = 1, padding: S
 
 @mistake(
     im2col,
+    "contiguous-inputs-assumed",
+    "You read the inputs' memory as if it were in row-major order, which a view need not be.",
+    hint="Compare x.strides with x.T.strides. Do your strides come from the array or its shape?",
+)
+def contiguous(inputs: Array, kernel_size: Size, stride: Size = 1, padding: Size = 0) -> Array:
+    return im2col(inputs.ravel(order="K").reshape(inputs.shape), kernel_size, stride, padding)
+
+
+@mistake(
+    im2col,
     "windows-as-rows",
     "You make each window a row, a layout known as im2row. This assignment makes it a column.",
     hint="Which axis of the result should count the positions?",

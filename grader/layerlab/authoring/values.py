@@ -122,6 +122,11 @@ def constant(values: Values) -> Values:
     return replace(values, conditions=(*values.conditions, "constant"))
 
 
+def column_major(values: Values) -> Values:
+    """In a function's case: its arrays lie in memory as a transposed array does."""
+    return replace(values, note="not contiguous", conditions=(*values.conditions, "column-major"))
+
+
 def in_float32(values: Values) -> Values:
     return replace(
         values, draw=lambda random: values.draw(random).astype(np.float32), note="float32"

@@ -20,6 +20,11 @@ CONDITIONS = {
         "from the second call on",
         "What does one call leave behind for the next, and what should it?",
     ),
+    "column-major": (
+        "only-not-contiguous",
+        "for arrays that are not contiguous",
+        "What does your code assume about where an array's entries lie in memory?",
+    ),
     "ties": ("only-with-ties", "when values are tied", "What should equal entries receive in all?"),
     "zeros": ("only-with-zeros", "when some inputs are exactly 0", "What happens at 0?"),
     "one sample": (

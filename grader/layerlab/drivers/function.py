@@ -2,13 +2,20 @@
 
 from typing import Any
 
+import numpy as np
+
 from layerlab.drivers.faults import Refusal
 from layerlab.drivers.trial import Trial
 
 
 def run(function: Any, inputs: dict[str, Any], trial: Trial) -> None:
-    arguments = [trial.lend(value, "arguments") for value in inputs["arguments"]]
-    keywords = {name: trial.lend(value, name) for name, value in inputs["keywords"].items()}
+    def lend(value: Any, name: str) -> Any:
+        if inputs.get("column-major") and isinstance(value, np.ndarray):
+            return trial.lend(value.T, name).T
+        return trial.lend(value, name)
+
+    arguments = [lend(value, "arguments") for value in inputs["arguments"]]
+    keywords = {name: lend(value, name) for name, value in inputs["keywords"].items()}
     names = inputs["results"]
     with trial.step(*names):
         if inputs.get("raises"):

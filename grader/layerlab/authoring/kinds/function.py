@@ -47,7 +47,10 @@ class FunctionTask(Declaration):
         label = ", ".join(describe(name, *drawn) for name, drawn in noted.items())
         # By position wherever possible, so that a student may rename the parameters.
         bound = signature.bind(**{name: value for name, (value, _) in noted.items()})
-        inputs = {"arguments": list(bound.args), "keywords": bound.kwargs, "results": self.results}
+        inputs: dict[str, Any] = {"arguments": list(bound.args), "keywords": bound.kwargs}
+        inputs["results"] = self.results
+        if "column-major" in recipe.conditions:
+            inputs["column-major"] = True
         if recipe.error:
             check = Check("raised", "check of its arguments", "errors", rule="values.refused")
             check.options = {"error": recipe.error}
