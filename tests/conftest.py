@@ -1,4 +1,5 @@
 import os
+import sys
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -7,6 +8,8 @@ import pytest
 # Tests run side by side, so each keeps to one core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# As if the environment were activated: nbgrader runs its own commands by name.
+os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
 
 
 @pytest.fixture(scope="session")

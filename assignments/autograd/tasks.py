@@ -319,7 +319,7 @@ training = TapeTrainingTask(
     data=Images("mnist", flat=True),
     bar=0.90,
     tensor="Tensor",
-    points=1.5,
+    points=1,
     needs=["Tensor", "add", "matmul", "relu", "dropout", "softmax_cross_entropy"],
 )
 

@@ -34,8 +34,9 @@ def own_cell(source):
 
 def reference_notebook(name):
     source = (ROOT / "solution" / f"{name}.py").read_text(encoding="utf-8")
-    handout = ROOT / "assignments" / name / "handout.md"
-    return json.loads(notebook(public_pack(name, TEMPLATE), source, handout, for_nbgrader=True))
+    folder, pack = ROOT / "assignments" / name, public_pack(name, TEMPLATE)
+    handout = (folder / "handout.md").read_text(encoding="utf-8")
+    return json.loads(notebook(pack, source, handout, folder, for_nbgrader=True))
 
 
 def answer(name, task):

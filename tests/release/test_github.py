@@ -68,7 +68,7 @@ def test_a_push_is_checked(released, tmp_path):
     log = run_steps(released, tmp_path / "checkout", "check.yml", GITHUB_STEP_SUMMARY=str(summary))
     token = log.partition("::stop-commands::")[2].split("\n")[0]
     obeyed = log.partition(f"\n::{token}::\n")[2]
-    line = line_of(source, "self.weights_grad = self")
+    line = line_of(source, "self.weights_grad = self.forward_inputs")
     assert f"::error file=solution/mlp.py,line={line},title=Dense%3A 1.5 / 2::" in obeyed
     assert "forged" in log and "forged" not in obeyed
     assert "| `Dense` | wrong | 1.5 / 2 |" in summary.read_text()

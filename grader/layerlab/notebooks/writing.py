@@ -134,9 +134,7 @@ class _Writer:
         """Not an attachment, since JupyterLab shows none that is SVG."""
         path = self._folder / figure[2]
         if not path.is_file():
-            raise LayerlabError(
-                f"The handout in {self._folder} shows {figure[2]}, which does not exist."
-            )
+            raise LayerlabError(f"The handout shows {path}, which does not exist.")
         data = base64.b64encode(path.read_bytes()).decode()
         address = f"data:{mimetypes.guess_type(path.name)[0]};base64,{data}"
         return f'<img alt="{html.escape(" ".join(figure[1].split()))}" src="{address}">'

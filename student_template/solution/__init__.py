@@ -1,0 +1,1 @@
+"""Your work: one module for each assignment."""

@@ -1,0 +1,267 @@
+"""Layers for sequences, from a table of embeddings to a transformer that sorts."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from interface import Array, Initializer, Layer, Loss, Model, Shape, SkipConnection
+from solution.mlp import Dense, ReLU
+from solution.objectives import SoftmaxCrossentropy
+from solution.optimizers import Adam
+
+
+class Embedding(Layer):
+    """Replace each token, an integer, by its own row of a learned table."""
+
+    takes_indices = True
+
+    def __init__(self, vocabulary_size: int, features: int, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.vocabulary_size = _count("vocabulary_size", vocabulary_size)
+        self.features = _count("features", features)
+
+    def build(self, *args: Any, **kwargs: Any) -> None:
+        """Create `weights` (vocabulary_size, features) and its gradient."""
+        super().build(*args, **kwargs)
+        shape = (self.vocabulary_size, self.features)
+        self.weights, self.weights_grad = self.add_parameter("weights", shape, _uniform(1))
+        self.output_shape = (*self.input_shape, self.features)
+
+    def forward_impl(self, inputs: Array) -> Array:
+        """Map tokens (n, ...) to vectors (n, ..., features)."""
+        if inputs.min() < 0 or inputs.max() >= self.vocabulary_size:
+            found = f"found {inputs.min()} to {inputs.max()}"
+            raise ValueError(f"Tokens must be from 0 to {self.vocabulary_size - 1}, {found}")
+        # Your code here.
+        raise NotImplementedError
+
+    def backward_impl(self, grad_outputs: Array) -> None:
+        """Given dLoss/dOutputs (n, ..., features), set `weights_grad`. Tokens have no gradient."""
+        # Your code here.
+        raise NotImplementedError
+
+
+class LayerNorm(Layer):
+    """Standardize each vector along the last axis by itself, then scale and shift it."""
+
+    def __init__(self, eps: float = 1e-5, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not eps > 0:
+            raise ValueError(f"eps must be positive, found {eps}")
+        self.eps = eps
+
+    def build(self, *args: Any, **kwargs: Any) -> None:
+        """Create `gamma` (d,) and `beta` (d,), and their gradients."""
+        super().build(*args, **kwargs)
+        if not self.input_shape:
+            raise ValueError("LayerNorm needs an axis of features, found the shape ()")
+        self.gamma, self.gamma_grad = self.add_parameter("gamma", self.input_shape[-1:], np.ones)
+        self.beta, self.beta_grad = self.add_parameter("beta", self.input_shape[-1:], np.zeros)
+
+    def forward_impl(self, inputs: Array) -> Array:
+        """Map inputs (n, ..., d) to outputs of the same shape."""
+        # Your code here.
+        raise NotImplementedError
+
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        """Given dLoss/dOutputs (n, ..., d), return dLoss/dInputs of the same shape.
+
+        Also set `gamma_grad` (d,) and `beta_grad` (d,).
+        """
+        # Your code here.
+        raise NotImplementedError
+
+
+class Recurrent(Layer):
+    """What RNN and LSTM share. At each step they compute `blocks` scores for each unit."""
+
+    blocks = 1
+
+    def __init__(self, units: int, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.units = _count("units", units)
+
+    def build(self, *args: Any, **kwargs: Any) -> None:
+        """Create `input_weights` (d, s), `recurrent_weights` (units, s) and `biases` (s,).
+
+        s is blocks * units. Each has its gradient, such as `biases_grad`.
+        """
+        super().build(*args, **kwargs)
+        steps, features = _sequence_shape(self)
+        scores, initializer = self.blocks * self.units, _uniform(self.units)
+        self.input_weights, self.input_weights_grad = self.add_parameter(
+            "input_weights", (features, scores), initializer
+        )
+        self.recurrent_weights, self.recurrent_weights_grad = self.add_parameter(
+            "recurrent_weights", (self.units, scores), initializer
+        )
+        self.biases, self.biases_grad = self.add_parameter("biases", (scores,), np.zeros)
+        self.output_shape = (steps, self.units)
+
+
+class RNN(Recurrent):
+    """Read a sequence step by step, mixing each input into a hidden state."""
+
+    def forward_impl(self, inputs: Array) -> Array:
+        """Map sequences (n, t, d) to the hidden state after each step, (n, t, units)."""
+        # Your code here.
+        raise NotImplementedError
+
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        """Given dLoss/dOutputs (n, t, units), return dLoss/dInputs (n, t, d).
+
+        Also set `input_weights_grad`, `recurrent_weights_grad` and `biases_grad`.
+        """
+        # Your code here.
+        raise NotImplementedError
+
+
+class LSTM(Recurrent):
+    """A recurrent layer with a cell, which gates write to, erase and read.
+
+    The four blocks of scores are, in order: input gate, forget gate, candidate, output gate.
+    """
+
+    blocks = 4
+
+    def forward_impl(self, inputs: Array) -> Array:
+        """Map sequences (n, t, d) to the hidden state after each step, (n, t, units)."""
+        # Your code here.
+        raise NotImplementedError
+
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        """Given dLoss/dOutputs (n, t, units), return dLoss/dInputs (n, t, d).
+
+        Also set `input_weights_grad`, `recurrent_weights_grad` and `biases_grad`.
+        """
+        # Your code here.
+        raise NotImplementedError
+
+
+class MultiHeadAttention(Layer):
+    """Let each position gather from the others, or if `causal` from itself and earlier ones."""
+
+    def __init__(self, heads: int, causal: bool = True, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.heads = _count("heads", heads)
+        self.causal = causal
+
+    def build(self, *args: Any, **kwargs: Any) -> None:
+        """Create four matrices (d, d), and their gradients."""
+        super().build(*args, **kwargs)
+        _, features = _sequence_shape(self)
+        if features % self.heads:
+            raise ValueError(f"{self.heads} heads cannot share {features} features equally")
+        self.head_size = features // self.heads
+
+        def matrix(name: str) -> tuple[Array, Array]:
+            return self.add_parameter(name, (features, features), _uniform(features))
+
+        self.query_weights, self.query_weights_grad = matrix("query_weights")
+        self.key_weights, self.key_weights_grad = matrix("key_weights")
+        self.value_weights, self.value_weights_grad = matrix("value_weights")
+        self.output_weights, self.output_weights_grad = matrix("output_weights")
+
+    def forward_impl(self, inputs: Array) -> Array:
+        """Map sequences (n, t, d) to sequences (n, t, d). Scores may be as large as 1e4."""
+        # Your code here.
+        raise NotImplementedError
+
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        """Given dLoss/dOutputs (n, t, d), return dLoss/dInputs (n, t, d).
+
+        Also set the gradients (d, d) of the four matrices.
+        """
+        # Your code here.
+        raise NotImplementedError
+
+
+class AddPositions(Layer):
+    """Add a learned vector for each position. Attention alone cannot tell positions apart."""
+
+    def build(self, *args: Any, **kwargs: Any) -> None:
+        super().build(*args, **kwargs)
+        shape = _sequence_shape(self)
+        self.vectors, self.vectors_grad = self.add_parameter("vectors", shape, _uniform(1))
+
+    def forward_impl(self, inputs: Array) -> Array:
+        return inputs + self.vectors
+
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        self.vectors_grad = grad_outputs.sum(axis=0)
+        return grad_outputs
+
+
+class EachPosition(Layer):
+    """Apply layers made for (n, d) to every position of (n, t, d), as if it were a sample."""
+
+    def __init__(self, layers: Iterable[Layer], *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.sublayers = list(layers)
+
+    def build(self, optimizer: Any, prev_layer: Any = None) -> None:
+        super().build(optimizer, prev_layer)
+        steps, features = _sequence_shape(self)
+        shape: Shape = (features,)
+        for layer in self.sublayers:
+            layer.input_shape = shape
+            layer.build(optimizer)
+            shape = layer.output_shape
+        self.output_shape = (steps, *shape)
+
+    def forward_impl(self, inputs: Array) -> Array:
+        rows = inputs.reshape(-1, inputs.shape[2])
+        for layer in self.sublayers:
+            rows = layer.forward(rows)
+        return rows.reshape(len(inputs), *self.output_shape)
+
+    def backward_impl(self, grad_outputs: Array) -> Array:
+        rows = grad_outputs.reshape(-1, *grad_outputs.shape[2:])
+        for layer in reversed(self.sublayers):
+            rows = layer.backward(rows)
+        return rows.reshape(self.forward_inputs.shape)
+
+
+class SequenceLoss(Loss):
+    """Apply a loss made for labels (n,) and logits (n, v) to labels (n, t) and logits (n, t, v)."""
+
+    takes_indices = True
+
+    def __init__(self, loss: Loss) -> None:
+        self.loss = loss
+
+    def value_impl(self, y_gt: Array, y_pred: Array) -> float:
+        return self.loss.value(y_gt.ravel(), y_pred.reshape(-1, y_pred.shape[-1]))
+
+    def gradient_impl(self, y_gt: Array, y_pred: Array) -> Array:
+        gradient = self.loss.gradient(y_gt.ravel(), y_pred.reshape(-1, y_pred.shape[-1]))
+        return gradient.reshape(y_pred.shape)
+
+
+def train_transformer(x_train: Array, y_train: Array, x_valid: Array, y_valid: Array) -> Model:
+    """Build, train and return a model that sorts: digits (n, 8) in, logits (n, 8, 10) out.
+
+    The targets (n, 8) are the same digits in ascending order.
+    """
+    # Your code here.
+    raise NotImplementedError
+
+
+def _uniform(fan_in: int) -> Initializer:
+    """Uniform values within ±1/√fan_in."""
+    return lambda shape: np.random.uniform(-1, 1, shape) / math.sqrt(fan_in)
+
+
+def _count(name: str, value: int) -> int:
+    if not isinstance(value, int | np.integer) or value < 1:
+        raise ValueError(f"{name} must be a whole number of at least 1, found {value}")
+    return int(value)
+
+
+def _sequence_shape(layer: Layer) -> Shape:
+    if len(layer.input_shape) != 2:
+        name = type(layer).__name__
+        raise ValueError(f"{name} needs inputs (steps, features), found {layer.input_shape}")
+    return layer.input_shape
