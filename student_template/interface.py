@@ -6,6 +6,7 @@ layer that made it. Arrays have the batch on axis 0; a layer's shapes leave that
 """
 
 import itertools
+import math
 import os
 import time
 from abc import ABC, abstractmethod
@@ -637,6 +638,8 @@ def _number(value: Any) -> float:
 
 
 def _as_shape(shape: Any, where: str) -> Shape:
+    if type(shape) is tuple and all(type(size) is int and size > 0 for size in shape):
+        return shape
     sizes = shape if np.iterable(shape) else [shape]
     if not all(isinstance(size, Real) and size % 1 == 0 and not size < 1 for size in sizes):
         raise GuardError(f"{where}: a shape holds positive whole numbers, found {shape}", "shape")
@@ -680,8 +683,7 @@ def _is_finite(array: Array) -> bool:
     # Any NaN or infinity spoils the sum of squares, which is the quickest pass over an array.
     # Huge values can overflow it too, so the exact test has the last word.
     flat = array.ravel(order="K")
-    with np.errstate(all="ignore"):
-        return bool(np.isfinite(flat @ flat) or np.isfinite(flat).all())
+    return math.isfinite(np.vdot(flat, flat)) or bool(np.isfinite(flat).all())
 
 
 def _check_shape(array: Array, shape: Shape, where: str, what: str) -> None:
