@@ -13,6 +13,7 @@ from layerlab.authoring.stubs import cut
 from layerlab.files import write_atomically
 
 ROOT = Path(__file__).resolve().parent.parent
+REFERENCE = Course(ROOT).reference_source("mlp")
 HEADER = "# A synthetic submission, made from the reference. No student wrote it.\n"
 # Each known mistake of the demo, with the share of the class that makes it.
 TYPICAL = {
@@ -24,18 +25,18 @@ SHARE_WITH_ANOTHER_MISTAKE = 0.4
 
 def synthetic_class(size: int, seed: int = 0) -> Iterator[str]:
     """The sources of `size` different solutions to `mlp`, some right and some not."""
-    course, chance = Course(ROOT), random.Random(seed)
-    reference, known = course.source("mlp"), course.mistakes("mlp")
+    chance = random.Random(seed)
+    known = [mistake for _, mistake in Course(ROOT).written_mistakes("mlp")]
     for number in range(size):
         made = {m.task: m for m in known if chance.random() < TYPICAL.get((m.task, m.id), 0)}
         if chance.random() < SHARE_WITH_ANOTHER_MISTAKE:
             other = chance.choice(known)
             made[other.task] = other
-        yield f"{HEADER}# Number {number}.\n{with_mistakes(reference, 'mlp', list(made.values()))}"
+        yield f"{HEADER}# Number {number}.\n{with_mistakes(REFERENCE, 'mlp', list(made.values()))}"
 
 
 def unruly() -> list[str]:
-    reference = HEADER + Course(ROOT).source("mlp")
+    reference = HEADER + REFERENCE
     return [
         cut(reference, "mlp.py"),
         reference.replace("class ReLU(Layer):", "class ReLU(Layer)"),
@@ -54,13 +55,13 @@ def main(out: Path) -> None:
     for name in ("class", "grades"):
         shutil.rmtree(out / name, ignore_errors=True)
     write_class(out / "class", 24)
-    reference = HEADER + Course(ROOT).source("mlp")
+    reference = HEADER + REFERENCE
     right = "self.forward_inputs.T @ grad_outputs"
     write_atomically(out / "mlp.py", reference.replace(right, f"{right} / len(grad_outputs)"))
 
-    print("What a student sees:")
-    _layerlab("check", "mlp", "--submission", str(out / "mlp.py"))
-    print("\nWhat an instructor runs, here on 24 synthetic submissions and without training:")
+    print("What a student sees, here without training:")
+    _layerlab("check", "mlp", "--quick", "--submission", str(out / "mlp.py"))
+    print("\nWhat an instructor runs, on 24 synthetic submissions:")
     options = ["--out", str(out / "grades"), "--quick", "--timeout", "2"]
     sys.exit(_layerlab("grade", "mlp", str(out / "class"), *options))
 

@@ -101,7 +101,9 @@ def environment(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_init_check_and_grade_without_torch(source, environment, built, repository, tmp_path):
+def test_init_check_grade_and_the_demo_without_torch(
+    source, environment, built, repository, tmp_path
+):
     def in_folder(program, *arguments, cwd=tmp_path):
         return run(environment / program, *arguments, cwd=cwd, clean=True)
 
@@ -121,3 +123,6 @@ def test_init_check_and_grade_without_torch(source, environment, built, reposito
     assert scores((tmp_path / "out/results/partly.json").read_text())["Dense"] == 1.5
     refused = in_folder("layerlab", "check", "torch_functions", cwd=tmp_path / "class/right")
     assert (refused.returncode, "needs torch" in refused.stderr) == (2, True)
+    demo = in_folder("python", "-m", "assignments.demo", tmp_path / "demo", cwd=repository)
+    assert demo.returncode == 0, demo.stderr
+    assert demo.stdout.endswith("report.html\n") and "24 graded" in demo.stdout

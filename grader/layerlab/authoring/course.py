@@ -87,20 +87,25 @@ class Course:
     def reference(self, name: str) -> ModuleType:
         return self._import(f"solution.{name}")
 
-    def mistakes(self, name: str) -> list[Mistake]:
-        """The known mistakes of the tasks that are graded."""
+    def written_mistakes(self, name: str) -> Iterator[tuple[Path, Mistake]]:
+        """Every known mistake with its file, unchecked. Unlike `mistakes`, it needs no oracle."""
         folder = self.folder(name)
-        tasks = {task.name: task for task in self.declared(name).tasks}
-        found = []
         for path in [*folder.glob("mistakes.py"), *sorted(folder.glob("mistakes/*.py"))]:
             relative = path.relative_to(self.root)
             for mistake in declared_in(self._import(".".join(relative.with_suffix("").parts))):
-                about = f"{relative.as_posix()}: the mistake {mistake.id!r} is declared for"
-                if mistake.task not in tasks:
-                    raise LayerlabError(f"{about} no task. {unknown('task', mistake.task, tasks)}")
-                if tasks[mistake.task].procedure:
-                    raise LayerlabError(f"{about} {mistake.task}, but a slow task can have none.")
-                found.append(mistake)
+                yield relative, mistake
+
+    def mistakes(self, name: str) -> list[Mistake]:
+        """The known mistakes of the tasks that are graded."""
+        tasks = {task.name: task for task in self.declared(name).tasks}
+        found = []
+        for path, mistake in self.written_mistakes(name):
+            about = f"{path.as_posix()}: the mistake {mistake.id!r} is declared for"
+            if mistake.task not in tasks:
+                raise LayerlabError(f"{about} no task. {unknown('task', mistake.task, tasks)}")
+            if tasks[mistake.task].procedure:
+                raise LayerlabError(f"{about} {mistake.task}, but a slow task can have none.")
+            found.append(mistake)
         graded = [task.name for task in self._adapted(name).assignment.tasks]
         return [mistake for mistake in found if mistake.task in graded]
 
