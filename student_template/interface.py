@@ -91,6 +91,7 @@ class Layer(ABC):
     activity_penalty: Penalty | None = None  # On the outputs, averaged over the batch.
     _place_in_model = ""
     __built = False
+    __promised: Any = None  # The shapes after build, in case a subclass reuses their names.
 
     def __init__(self, input_shape: Any = None) -> None:
         """Only the first layer of a model needs `input_shape`."""
@@ -116,7 +117,7 @@ class Layer(ABC):
         self.__optimizer = optimizer
         self.__updaters: dict[str, Updater] = {}
         self.__never_set: set[str] = set()
-        self.__built = True
+        self.__built, self.__promised = True, None
 
     def add_parameter(self, name: str, shape: Any, initializer: Initializer) -> tuple[Array, Array]:
         """Make a parameter and its gradient, to be kept as `self.<name>` and `self.<name>_grad`."""
@@ -135,33 +136,33 @@ class Layer(ABC):
         """Run `forward_impl`, and remember its inputs and outputs for the backward pass."""
         where = f"{_path(self)}, forward"
         inputs = _sealed(np.asarray(inputs) if self.takes_indices else _floats(inputs))
+        self.__promised = self.__promised or (self.input_shape, self.output_shape)
         if self.guarded:
             _require(self.__built, f"{where}: the layer is not built; add it to a Model", "order")
             _check_data(inputs, self.takes_indices, where, "the inputs")
-            _check_shape(inputs, (len(inputs), *self.input_shape), where, "the inputs")
+            _check_shape(inputs, (len(inputs), *self.__promised[0]), where, "the inputs")
         for index, layer in enumerate(self.sublayers):
             layer.is_training, layer.guarded = self.is_training, self.guarded
             layer._place_in_model = f"{_path(self)} > sublayers[{index}] "
         self.forward_inputs, self.forward_outputs = inputs, _NOT_YET
         outputs = _call(self.forward_impl, [inputs], where, self.guarded)
         if self.guarded:
-            shape = (len(inputs), *_as_shape(self.output_shape, where))
+            shape = (len(inputs), *_as_shape(self.__promised[1], where))
             _check_array(outputs, shape, where, "the outputs", given=[inputs])
-        self.forward_outputs = _sealed(outputs)
+        self.forward_outputs, self.__latest_input_shape = _sealed(outputs), inputs.shape
         return self.forward_outputs
 
     def backward(self, grad_outputs: Array) -> Array:
         """Run `backward_impl` for the latest forward pass. Gives None if `takes_indices`."""
         where = f"{_path(self)}, backward"
-        inputs, outputs = self.forward_inputs, self.forward_outputs
-        grad_outputs = _floats(grad_outputs)
+        outputs, grad_outputs = self.forward_outputs, _floats(grad_outputs)
         if self.guarded:
             _require(outputs is not None, f"{where}: each backward needs a forward first", "order")
             _check_shape(grad_outputs, outputs.shape, where, "grad_outputs")
         if self.activity_penalty is not None:
             grad_outputs = grad_outputs + self.activity_penalty.gradient(outputs) / len(outputs)
         if self.guarded:
-            grad_inputs = self.__guarded_backward(_sealed(grad_outputs), inputs.shape, where)
+            grad_inputs = self.__guarded_backward(_sealed(grad_outputs), where)
         else:
             grad_inputs = self.backward_impl(_sealed(grad_outputs))
         for name, penalty in self.__penalized():
@@ -221,7 +222,7 @@ class Layer(ABC):
             if self.weight_penalty is not None and getattr(self, name).ndim > 1:
                 yield name, self.weight_penalty
 
-    def __guarded_backward(self, grad_outputs: Array, shape: Shape, where: str) -> Any:
+    def __guarded_backward(self, grad_outputs: Array, where: str) -> Any:
         # Zero is a fair gradient, so one that was never set is told apart by a tiny marker value.
         marked = {}
         for name in sorted(self.__never_set):
@@ -239,6 +240,7 @@ class Layer(ABC):
                 if untouched.all() and getattr(self, f"{name}_grad") is gradient:
                     self.__never_set.add(name)
         if grad_inputs is ... or not self.takes_indices:
+            shape = self.__latest_input_shape
             _check_array(grad_inputs, shape, where, "the input gradient", given=[grad_outputs])
         for name in self.parameter_names:
             gradient = getattr(self, f"{name}_grad", None)

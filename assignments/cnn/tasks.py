@@ -18,6 +18,7 @@ from layerlab.authoring import (
     case,
     evaluation,
     fixed,
+    forward_only,
     mixed,
     normal,
     uniform,
@@ -126,7 +127,9 @@ batch_norm_task = LayerTask(
         ),
         case(evaluation(normal(2, 2, 2, 3)), normal(3, 2, 2, 3, scale=2), momentum=0.7),
         case(normal(3, 2, 2, 2, scale=2, offset=1), evaluation(normal(2, 2, 2, 2)), momentum=0.7),
-        case(normal(2, 2, 2, 3, offset=2), evaluation(normal(3, 2, 2, 3)), momentum=0.0),
+        case(
+            forward_only(normal(2, 2, 2, 3, offset=2)), evaluation(normal(3, 2, 2, 3)), momentum=0.0
+        ),
         normal(2, 2, 2, 3, scale=2e-8),
         # running += (1 - momentum) * (batch - running) is right too, but from 1 it reaches a batch
         # variance only to within 1e-16. So evaluation follows a variance well above that, or 0.

@@ -200,3 +200,20 @@ def test_the_mode_reaches_nested_layers():
 
 def test_a_skip_connection_takes_the_shape_of_its_first_layer():
     assert model_of(SkipConnection([Dense(3, input_shape=(3,))])).num_parameters() == 12
+
+
+def test_a_layer_may_reuse_the_interfaces_names_for_its_caches():
+    class Reusing(Layer):
+        def forward_impl(self, inputs):
+            self.input_shape = self.output_shape = inputs.shape
+            self.forward_inputs = np.pad(inputs, 1)
+            return 2 * inputs
+
+        def backward_impl(self, grad_outputs):
+            return 2 * grad_outputs.reshape(self.input_shape)
+
+    layer = Reusing((3,))
+    layer.build(None)
+    for size in (2, 4):
+        layer.forward(np.ones((size, 3)))
+        assert layer.backward(np.ones((size, 3))).tolist() == [[2, 2, 2]] * size

@@ -99,6 +99,9 @@ def test_a_failing_task_points_to_its_prerequisite(grade_source):
 
 def test_the_library_convolution_is_never_switched_on(grade_source):
     source = f"import os\nos.environ['USE_FAST_CONVOLVE'] = '1'\n{CNN}"
+    source = edited(
+        source, 'os.environ.get("USE_FAST_CONVOLVE")', 'os.environ["USE_FAST_CONVOLVE"]'
+    )
     assert failures(grade_source(source, assignment="cnn")) == {}
 
 
@@ -144,3 +147,40 @@ def test_a_running_average_may_be_written_as_a_correction(grade_source):
     old = "self.momentum * self.running_var + (1 - self.momentum) * var"
     new = "self.running_var + (1 - self.momentum) * (var - self.running_var)"
     assert failures(grade_source(edited(CNN, old, new), "BatchNorm", assignment="cnn")) == {}
+
+
+def test_a_cache_shared_between_layers_is_wrong(grade_source):
+    source = edited(MLP, RELU, f"ReLU.seen = inputs; {RELU}")
+    source = edited(source, "self.forward_inputs > 0", "ReLU.seen > 0")
+    (task,) = grade_source(source, "ReLU").tasks
+    assert (task.score, task.mistake) == (0.5, "shared-between-layers")
+
+
+def test_a_mask_shared_between_layers_is_wrong(grade_source):
+    result = grade_source(CNN.replace("self.factor", "Dropout.factor"), "Dropout", assignment="cnn")
+    assert lost(result) == {("Dropout", "input gradient")}
+
+
+def test_running_statistics_must_move_in_the_forward_pass(grade_source):
+    source = (
+        CNN
+        + """
+class BatchNorm(BatchNorm):
+    def forward_impl(self, inputs):
+        old = self.running_mean, self.running_var
+        outputs = super().forward_impl(inputs)
+        self.new, (self.running_mean, self.running_var) = (self.running_mean, self.running_var), old
+        return outputs
+
+    def backward_impl(self, grad_outputs):
+        self.running_mean, self.running_var = self.new
+        return super().backward_impl(grad_outputs)
+"""
+    )
+    assert lost(grade_source(source, "BatchNorm", assignment="cnn")) == {("BatchNorm", "state")}
+
+
+def test_many_lost_statements_cost_no_constant(grade_source):
+    head = "import os\nimport numpy as np\n" + "os._exit(0)\n" * 9 + "ZERO = np.zeros(1)\n"
+    result = grade_source(head + edited(MLP, RELU, "return np.maximum(inputs, ZERO)"))
+    assert (failures(result), len(result.notes)) == ({}, 9)

@@ -19,7 +19,7 @@ Convolution = StridedConv2D | ConvTranspose2D
 
 AVERAGED = "Your parameter gradients are the right ones divided by the batch size."
 AVERAGED_HINT = "The loss has already averaged over the batch. What is left for the layer to do?"
-ACCUMULATED = "Each backward pass adds to the parameter gradients of the one before."
+ACCUMULATED = "Each backward pass adds to the parameter gradients of the last, as in PyTorch."
 ACCUMULATED_HINT = "Nothing zeroes the gradients between batches in this library."
 
 
@@ -161,7 +161,9 @@ class BiasAveraged(StridedConv2D):
         return grad_inputs
 
 
-@mistake(StridedConv2D, "gradients-accumulated", ACCUMULATED, hint=ACCUMULATED_HINT)
+@mistake(
+    StridedConv2D, "gradients-accumulated", ACCUMULATED, hint=ACCUMULATED_HINT, convention=True
+)
 class Accumulated(StridedConv2D):
     def backward_impl(self, grad_outputs: Array) -> Array:
         with accumulating(self):
@@ -242,7 +244,9 @@ class TransposeAveraged(ConvTranspose2D):
         return grad_inputs
 
 
-@mistake(ConvTranspose2D, "gradients-accumulated", ACCUMULATED, hint=ACCUMULATED_HINT)
+@mistake(
+    ConvTranspose2D, "gradients-accumulated", ACCUMULATED, hint=ACCUMULATED_HINT, convention=True
+)
 class TransposeAccumulated(ConvTranspose2D):
     def backward_impl(self, grad_outputs: Array) -> Array:
         with accumulating(self):

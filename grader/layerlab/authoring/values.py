@@ -112,6 +112,11 @@ def probabilities(rows: int, classes: int) -> Values:
     return Values(draw)
 
 
+def forward_only(values: Values) -> Values:
+    """In a layer's case: a forward pass in training mode with no backward pass after it."""
+    return replace(values, note="(forward only)", conditions=(*values.conditions, "no backward"))
+
+
 def evaluation(values: Values) -> Values:
     """In a layer's case: a forward pass in evaluation mode."""
     return replace(values, conditions=(*values.conditions, "evaluation"))

@@ -15,7 +15,8 @@ def build(assignments: tuple[str, ...], check: bool) -> None:
     for remark in template.remarks(course, list(assignments)):
         print(remark)
     for path in changed:
-        print(f"{'Out of date:' if check else 'Rebuilt'} student_template/{path}")
+        done = "Rebuilt" if (course.template / path).exists() else "Removed"
+        print(f"{'Out of date:' if check else done} student_template/{path}")
     if check and changed:
         print("Run layerlab build.")
         raise SystemExit(1)

@@ -25,6 +25,11 @@ CONDITIONS = {
         "for arrays that are not contiguous",
         "What does your code assume about where an array's entries lie in memory?",
     ),
+    "interrupted": (
+        "shared-between-layers",
+        "when a second layer of the same class runs between its forward and its backward",
+        "Is something kept on the class, or in a global, that each layer needs for itself?",
+    ),
     "ties": ("only-with-ties", "when values are tied", "What should equal entries receive in all?"),
     "zeros": ("only-with-zeros", "when some inputs are exactly 0", "What happens at 0?"),
     "one sample": (

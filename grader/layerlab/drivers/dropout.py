@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from layerlab.codec import Array
-from layerlab.drivers.layer import build
+from layerlab.drivers.layer import build, run_another
 from layerlab.drivers.trial import Trial
 
 
@@ -23,11 +23,13 @@ def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
     with trial.step("output"):
         layer.forward(other)
     x, upstream = trial.lend(inputs["inputs"]), trial.lend(inputs["upstream"], "grad_outputs")
-    for _ in range(inputs["repeats"]):
+    for repeat in range(inputs["repeats"]):
         call("output", layer.forward, x)
         if "output" in trial.faults:
             trial.stop("output")
             break
+        if repeat == 0:
+            run_another(kind, inputs["arguments"], x, trial)
         if "input gradient" not in trial.faults:
             call("input gradient", layer.backward, upstream)
     layer.is_training = False

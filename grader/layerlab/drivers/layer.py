@@ -30,6 +30,13 @@ def build(kind: Any, arguments: dict[str, Any], input_shape: tuple[int, ...], tr
     return layer
 
 
+def run_another(kind: Any, arguments: dict[str, Any], inputs: Array, trial: Trial) -> None:
+    """As in a model, a second layer of the class runs between the first one's two passes."""
+    with trial.step("another layer"):
+        other_inputs = np.roll(inputs.ravel()[::-1], 1).reshape(inputs.shape)
+        build(kind, arguments, inputs.shape[1:], trial).forward(other_inputs)
+
+
 class Parameters:
     """Reads and writes a layer's parameters in the task's layout, whichever the layer declared."""
 
@@ -91,7 +98,7 @@ def _prepare(kind: Any, inputs: dict[str, Any], trial: Trial) -> tuple[Any, Para
 
 def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
     layer, parameters = _prepare(kind, inputs, trial)
-    values = inputs["parameters"]
+    values, promised = inputs["parameters"], layer.output_shape
     for index, given in enumerate(inputs["passes"]):
         layer.is_training = given["training"]
         output = f"{index} output"
@@ -100,9 +107,11 @@ def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
         if output not in trial.outputs:
             return trial.stop(output)
         if index == 0 and result is not None and result.shape[1:] == inputs["output_shape"]:
-            _check_output_shape(layer, result, trial)
+            _check_output_shape(promised, result, trial)
         if "upstream" not in given:
             continue
+        if given.get("interrupted"):
+            run_another(kind, inputs["arguments"], given["inputs"], trial)
         gradients = {f"{index} {name}_grad": name for name in values}
         with trial.step(f"{index} input gradient", *gradients):
             gradient = layer.backward(trial.lend(given["upstream"], "grad_outputs"))
@@ -120,13 +129,13 @@ def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
             parameters.write(values)
 
 
-def _check_output_shape(layer: Any, result: Array, trial: Trial) -> None:
+def _check_output_shape(promised: Any, result: Array, trial: Trial) -> None:
     """A right output is of no use in a model if `build` promised another shape."""
-    if layer.output_shape is Ellipsis:
+    if promised is Ellipsis:
         raise NotImplementedError
-    if tuple(np.ravel(layer.output_shape)) != result.shape[1:]:
+    if tuple(np.ravel(promised)) != result.shape[1:]:
         del trial.outputs["0 output"]
-        message = f"build sets output_shape to {layer.output_shape}, not {result.shape[1:]}."
+        message = f"build sets output_shape to {promised}, not {result.shape[1:]}."
         trial.faults["0 output"] = {"kind": "output-shape", "message": message}
 
 

@@ -81,11 +81,9 @@ def render(result: Result, style: Style, debug_command: str | None = "") -> str:
     for task in result.tasks:
         if task.status in ("wrong", "error", "timeout"):
             lines += _failure(task, style)
-            if debug_command is not None and task.file and len(task.aspects) and not task.curve:
+            if debug_command is not None and task.file and task.case is not None and not task.curve:
                 command = f"layerlab check {result.assignment} {task.name}{debug_command} --pdb"
-                lines += [
-                    style.paint(ln, _DIM) for ln in style.paragraph(f"Step through it: {command}")
-                ]
+                lines += [style.paint(line, _DIM) for line in _suggestion(command, style)]
     for status, words in (("not_started", "not started"), ("skipped", "skipped")):
         for task in result.tasks:
             if task.status == status:
@@ -94,6 +92,14 @@ def render(result: Result, style: Style, debug_command: str | None = "") -> str:
     for note in result.notes:
         lines += [style.paint(line, _YELLOW) for line in style.paragraph(f"Note: {note}", "  ")]
     return "\n".join(lines)
+
+
+def _suggestion(command: str, style: Style) -> list[str]:
+    """A command is never wrapped, so that it can be copied."""
+    wrapped = style.paragraph(f"Step through it: {command}")
+    if len(wrapped) == 1:
+        return wrapped
+    return [f"{_INDENT}Step through it:", _INDENT + style.plain(command)]
 
 
 def _flow(items: list[tuple[str, str]], style: Style, indent: str) -> list[str]:

@@ -16,8 +16,9 @@ Progress = Callable[[str, int, float], None]
 """Told a training task's name, how many batches it has done, and its latest loss."""
 
 STATEMENT_SECONDS = 5
-# Each statement that hangs costs its limit. After this many, only definitions are run.
-LOST_STATEMENTS = 4
+# Each statement that hangs costs its limit, so after a few the limit is cut.
+PATIENT_LOSSES, MOST_LOSSES = 4, 40
+HURRIED_SECONDS = 0.5
 MOST_NOTES = 200
 
 
@@ -123,7 +124,7 @@ class Supervisor:
             fault = Fault("garbled")
         self.close()
         try:
-            if place is None or len(self._lost) >= 2 * LOST_STATEMENTS:
+            if place is None or len(self._lost) >= MOST_LOSSES:
                 raise ValueError("no statement is to blame")
             entry = dict(zip(("path", "line", "defines"), place, strict=True))
             self._lost.append(LeftOut.parse(entry | {"fault": {"kind": fault.kind}}))
@@ -140,8 +141,9 @@ class Supervisor:
             "files": files,
             "own": self._pack.assignment,
             "skip": [[item.path, item.line] for item in self._lost],
-            "definitions_only": len(self._lost) >= LOST_STATEMENTS,
-            "statement_seconds": statement_seconds,
+            "statement_seconds": (
+                statement_seconds if len(self._lost) < PATIENT_LOSSES else HURRIED_SECONDS
+            ),
             "lifetime_seconds": 3 * allowed + 30,
         }
 

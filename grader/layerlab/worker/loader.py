@@ -127,11 +127,10 @@ class Loader:
 
 
 def keep_shortcut_off() -> None:
-    """Make `os.environ` ignore the switch, wherever student code sets it."""
+    """Make the switch empty, and so off, wherever student code sets it."""
 
     class Environment(type(os.environ)):  # type: ignore[misc]
         def __setitem__(self, key: str, value: str) -> None:
-            if key != SHORTCUT:
-                super().__setitem__(key, value)
+            super().__setitem__(key, "" if key == SHORTCUT else value)
 
     os.environ.__class__ = Environment

@@ -1,7 +1,6 @@
 """The life of one worker: load a submission, then run the tasks that the judge sends."""
 
 import _thread
-import ast
 import builtins
 import inspect
 import operator
@@ -24,8 +23,6 @@ from layerlab.worker.imports import OnlyAllowed
 from layerlab.worker.loader import Loader
 from layerlab.worker.statements import Statement
 from layerlab.worker.watchdog import Watchdog
-
-_DEFINITIONS = (ast.Import, ast.ImportFrom, ast.ClassDef, ast.FunctionDef)
 
 
 def serve(connection: socket.socket, scratch: str, sandbox: Sandbox, limits: Limits) -> None:
@@ -109,8 +106,6 @@ class Worker:
         """Say which statement is next, so that the judge can leave it out if it never ends."""
         if [path, statement.line] in self._order["skip"]:
             return False
-        if self._order["definitions_only"] and not _is_harmless(statement.node):
-            return False
         if not self._shared:
             self._watchdog.allow(self._order["statement_seconds"])
             self.send(event="statement", at=[path, statement.line, statement.defines])
@@ -121,11 +116,6 @@ class Worker:
 
     def _give_up(self, fault: dict[str, Any]) -> None:
         self.send(event="stopped", fault=fault, output=self._console.take())
-
-
-def _is_harmless(node: Any) -> bool:
-    risky = (ast.Call, ast.For, ast.While, ast.comprehension)
-    return isinstance(node, _DEFINITIONS) or not any(isinstance(n, risky) for n in ast.walk(node))
 
 
 def _places(target: Any, sources: Sources) -> dict[str, list[Any]]:

@@ -80,12 +80,14 @@ class LayerTask(Declaration):
             if len(batches) > 1:
                 traits["moment"] = f"pass {index + 1}"
             given = {"inputs": inputs, "training": training}
+            if training and index == 0 and len(batches) > 1:
+                given["interrupted"] = True
             one_pass = _Pass(self, recipe, index, given, parameters, traits)
             checks += one_pass.checks(state, random)
             passes.append(given)
             name = "inputs" if training else "evaluation on"
             labels.append(describe("then " * (index > 0) + name, inputs, family.note))
-            if training:
+            if "upstream" in given:
                 parameters = {name: updated(value) for name, value in parameters.items()}
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
         assert checks[0].expected is not None
@@ -127,10 +129,12 @@ class _Pass:
         output = self._check("output", "forward", as_array(result), "forward_impl")
         if not given["training"]:
             output.aspect = "state"
+        if not given["training"] or "no backward" in self._traits["conditions"]:
             return [output]
         family = self._recipe.upstream or mixed(*result.shape)
         upstream = given["upstream"] = family.draw(random)
-        self._traits = self._traits | {"upstream": upstream}
+        conditions = self._traits["conditions"] + ["interrupted"] * ("interrupted" in given)
+        self._traits = self._traits | {"upstream": upstream, "conditions": conditions}
         gradients = self._backward(result, leaves)
         checks = [output]
         if "" in gradients:
