@@ -203,7 +203,7 @@ def test_a_skip_connection_takes_the_shape_of_its_first_layer():
 
 
 def test_a_layer_may_reuse_the_interfaces_names_for_its_caches():
-    class Reusing(Layer):
+    class Reusing(interface.Layer):
         def forward_impl(self, inputs):
             self.input_shape = self.output_shape = inputs.shape
             self.forward_inputs = np.pad(inputs, 1)
