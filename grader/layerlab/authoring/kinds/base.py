@@ -12,7 +12,6 @@ from numpy.random import Generator
 from layerlab.authoring.recipes import Recipe, case
 from layerlab.authoring.values import Values
 from layerlab.codec import Array
-from layerlab.diagnosis.traits import shape_traits as shape_traits
 from layerlab.errors import LayerlabError
 from layerlab.pack import Case, Check, Task
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from layerlab.authoring.kinds.base import Declaration, shape_traits
+from layerlab.authoring.kinds.base import Declaration
 from layerlab.authoring.recipes import Recipe, describe
 from layerlab.authoring.values import mixed
+from layerlab.diagnosis.traits import shape_traits
 from layerlab.pack import Case, Check
 
 # With this many draws, a rate that is off by 0.03 is caught.

@@ -7,14 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from layerlab.authoring.kinds.base import (
-    Declaration,
-    as_array,
-    rounding_floor,
-    shape_traits,
-    tensor,
-)
+from layerlab.authoring.kinds.base import Declaration, as_array, rounding_floor, tensor
 from layerlab.authoring.recipes import Recipe, describe, draw_all
+from layerlab.diagnosis.traits import shape_traits
 from layerlab.pack import Case, Check
 
 

@@ -12,7 +12,6 @@ from layerlab.authoring.kinds.base import (
     as_array,
     call_by_name,
     rounding_floor,
-    shape_traits,
     tensor,
 )
 from layerlab.authoring.kinds.subgradients import allow_kinks, allow_ties
@@ -20,6 +19,7 @@ from layerlab.authoring.recipes import Recipe, describe
 from layerlab.authoring.values import mixed
 from layerlab.catalog import load_interface
 from layerlab.codec import Array
+from layerlab.diagnosis.traits import shape_traits
 from layerlab.drivers.layer import build, updated
 from layerlab.drivers.trial import Setting, Trial
 from layerlab.errors import LayerlabError

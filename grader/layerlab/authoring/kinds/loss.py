@@ -10,12 +10,12 @@ from layerlab.authoring.kinds.base import (
     as_array,
     call_by_name,
     rounding_floor,
-    shape_traits,
     tensor,
 )
 from layerlab.authoring.kinds.subgradients import allow_kinks
 from layerlab.authoring.recipes import Recipe, describe, draw_all
 from layerlab.codec import Array
+from layerlab.diagnosis.traits import shape_traits
 from layerlab.pack import Case, Check
 
 # Which draw of the case each call gets. A model asks for a gradient whether or not it has asked

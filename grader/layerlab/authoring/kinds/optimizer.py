@@ -11,11 +11,11 @@ from layerlab.authoring.kinds.base import (
     as_array,
     call_by_name,
     rounding_floor,
-    shape_traits,
     tensor,
 )
 from layerlab.authoring.recipes import Recipe, describe
 from layerlab.authoring.values import mixed
+from layerlab.diagnosis.traits import shape_traits
 from layerlab.pack import Case, Check
 
 
