@@ -4,6 +4,7 @@ import hashlib
 import json
 from bisect import bisect_right
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,13 @@ class Submission:
     """Why a person should look at this submission."""
     problem: str | None = None
     """Why nothing can be graded: empty, too large, damaged, ambiguous."""
+
+    def for_loading(self) -> dict[str, dict[str, Any]]:
+        """The modules as plain data, in the form that the worker's loader takes."""
+        return {
+            name: {"path": file.path, "text": file.text, "cell_starts": [c[0] for c in file.cells]}
+            for name, file in self.modules.items()
+        }
 
     def digest(self) -> str:
         """Equal for two submissions that must get the same result."""

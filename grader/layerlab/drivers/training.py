@@ -61,17 +61,11 @@ def _predictor(model: Any, trial: Trial) -> Callable[[Array], Array]:
         return model
     if not isinstance(model, trial.setting.interface.Model):
         raise Refusal("returns")
-    layers = list(_nested(model.layers))
+    layers = list(trial.setting.interface.all_layers(model.layers))
     for kind, demand in trial.options["requires"].items():
         if not any(_meets(layer, demand) for layer in layers):
             raise Refusal(kind)
     return lambda batch: model.forward(batch, training=False)
-
-
-def _nested(layers: Any) -> Iterator[Any]:
-    for layer in layers:
-        yield layer
-        yield from _nested(layer.sublayers)
 
 
 def _meets(layer: Any, demand: dict[str, Any]) -> bool:

@@ -13,7 +13,7 @@ from layerlab.pack import Pack
 from layerlab.result import TaskResult
 from layerlab.submission import Submission
 from layerlab.worker.loader import Loader
-from layerlab.worker.statements import split
+from layerlab.worker.statements import Statement, split
 
 
 def replay(pack: Pack, submission: Submission, result: TaskResult) -> None:
@@ -22,11 +22,8 @@ def replay(pack: Pack, submission: Submission, result: TaskResult) -> None:
         raise LayerlabError(f"{task.name} has no small case to step through.")
     case = task.cases[result.case or 0]
     interface = load_interface()
-    files = {
-        name: {"path": file.path, "text": file.text, "cell_starts": [c[0] for c in file.cells]}
-        for name, file in submission.modules.items()
-    }
-    loader = Loader(files, {*sys.stdlib_module_names, *pack.packages}, {}, _is_definition)
+    reserved = {*sys.stdlib_module_names, *pack.packages}
+    loader = Loader(submission.for_loading(), reserved, {}, _is_definition)
     loader.load(pack.assignment)
     try:
         target = loader.find(task.name)
@@ -44,10 +41,9 @@ def replay(pack: Pack, submission: Submission, result: TaskResult) -> None:
     debugger.runcall(run_cases, target, request, Setting(interface, loader.find, loader.sources))
 
 
-def _is_definition(path: str, statement: object) -> bool:
+def _is_definition(path: str, statement: Statement) -> bool:
     """No limits apply here, so leave out the top-level code that might never end."""
-    node = vars(statement)["node"]
-    return not isinstance(node, ast.While | ast.For | ast.Expr)
+    return not isinstance(statement.node, ast.While | ast.For | ast.Expr)
 
 
 def _first_stop(source: str, path: str, line: int) -> int:

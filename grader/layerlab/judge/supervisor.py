@@ -132,13 +132,9 @@ class Supervisor:
             self._hopeless = Fault("unloadable")
 
     def _order(self, statement_seconds: float) -> dict[str, Any]:
-        files = {
-            name: {"path": file.path, "text": file.text, "cell_starts": [c[0] for c in file.cells]}
-            for name, file in self._submission.modules.items()
-        }
         allowed = sum(task.cpu_seconds or self._limits.cpu_seconds for task in self._pack.tasks)
         return {
-            "files": files,
+            "files": self._submission.for_loading(),
             "own": self._pack.assignment,
             "skip": [[item.path, item.line] for item in self._lost],
             "statement_seconds": (
