@@ -9,8 +9,8 @@ from pathlib import Path
 
 from layerlab.authoring.course import Course
 from layerlab.authoring.splicing import with_mistakes
-from layerlab.authoring.stubs import cut
 from layerlab.files import write_atomically
+from layerlab.formats.stubs import cut
 
 ROOT = Path(__file__).resolve().parent.parent
 REFERENCE = Course(ROOT).reference_source("mlp")

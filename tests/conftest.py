@@ -16,7 +16,7 @@ os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.enviro
 def grade_source():
     """Grade a module's text on a public pack, which may be marked hidden or lose its catalogue."""
     from layerlab.catalog import public_pack
-    from layerlab.grading import Grader
+    from layerlab.grading.grader import Grader
     from tests.support import handed_in
 
     graders = {}

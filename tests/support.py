@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from layerlab.submission import SourceFile, Submission
+from layerlab.formats.submission import SourceFile, Submission
 
 ROOT = Path(__file__).resolve().parent.parent
 MLP = (ROOT / "solution/mlp.py").read_text(encoding="utf-8")

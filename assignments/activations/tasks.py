@@ -9,6 +9,8 @@ from interface import Array
 from layerlab.authoring import (
     Assignment,
     LayerTask,
+    Recipe,
+    Values,
     case,
     custom,
     evaluation,
@@ -17,8 +19,6 @@ from layerlab.authoring import (
     normal,
     with_zeros,
 )
-from layerlab.authoring.recipes import Recipe
-from layerlab.authoring.values import Values
 from solution.activations import (
     ELU,
     AxisSoftmax,

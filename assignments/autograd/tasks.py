@@ -10,20 +10,24 @@ from torch.nn import functional
 from interface import Array
 from layerlab.authoring import (
     Assignment,
+    DropoutOperationTask,
     Images,
+    OperationTask,
+    TapeTask,
+    TapeTrainingTask,
+    Values,
     case,
+    constant,
     custom,
     extremes,
     fixed,
+    in_float32,
     mixed,
     normal,
     rows_apart,
     uniform,
     with_zeros,
 )
-from layerlab.authoring.kinds.operation import DropoutOperationTask, OperationTask
-from layerlab.authoring.kinds.tape import TapeTask, TapeTrainingTask
-from layerlab.authoring.values import Values, constant, in_float32
 from solution import autograd
 
 

@@ -2,12 +2,20 @@
 
 from numpy.random import Generator
 
-from layerlab.authoring import Assignment, Images, LayerTask, case, custom, mixed
-from layerlab.authoring.kinds.blocks import BlocksTask
-from layerlab.authoring.kinds.graph import GraphTask, Node
-from layerlab.authoring.kinds.order import OrderTask
-from layerlab.authoring.recipes import Recipe
-from layerlab.authoring.values import Values
+from layerlab.authoring import (
+    Assignment,
+    BlocksTask,
+    GraphTask,
+    Images,
+    LayerTask,
+    Node,
+    OrderTask,
+    Recipe,
+    Values,
+    case,
+    custom,
+    mixed,
+)
 from solution.graphs import GraphModel, Sum, topological_order, train_residual_model
 
 Graph = dict[str, list[str]]

@@ -13,6 +13,7 @@ from layerlab.authoring import (
     LossTask,
     OptimizerTask,
     TrainingTask,
+    Values,
     case,
     custom,
     extremes,
@@ -23,7 +24,6 @@ from layerlab.authoring import (
     rows_apart,
     with_zeros,
 )
-from layerlab.authoring.values import Values
 from solution.mlp import (
     SGD,
     CategoricalCrossentropy,

@@ -15,6 +15,8 @@ from layerlab.authoring import (
     DropoutTask,
     LayerTask,
     LossTask,
+    Recipe,
+    Values,
     case,
     custom,
     evaluation,
@@ -24,8 +26,6 @@ from layerlab.authoring import (
     uniform,
     with_zeros,
 )
-from layerlab.authoring.recipes import Recipe
-from layerlab.authoring.values import Values
 from solution.objectives import (
     L1L2,
     AbsoluteError,

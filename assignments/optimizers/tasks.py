@@ -6,9 +6,16 @@ from typing import Any
 
 import torch
 
-from layerlab.authoring import Assignment, OptimizerTask, case, custom, mixed, with_zeros
-from layerlab.authoring.recipes import Recipe
-from layerlab.authoring.values import Values
+from layerlab.authoring import (
+    Assignment,
+    OptimizerTask,
+    Recipe,
+    Values,
+    case,
+    custom,
+    mixed,
+    with_zeros,
+)
 from solution.optimizers import Adagrad, Adam, AdamW, Nadam, Nesterov, RMSprop
 
 STEPS = 4

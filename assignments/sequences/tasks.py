@@ -16,6 +16,7 @@ from layerlab.authoring import (
     Generated,
     LayerTask,
     TrainingTask,
+    Values,
     case,
     custom,
     extremes,
@@ -23,7 +24,6 @@ from layerlab.authoring import (
     mixed,
     rows_apart,
 )
-from layerlab.authoring.values import Values
 from solution.sequences import (
     LSTM,
     RNN,

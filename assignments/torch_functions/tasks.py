@@ -7,9 +7,19 @@ from numpy.random import Generator
 from torch.nn import functional
 
 from interface import Array
-from layerlab.authoring import Assignment, case, custom, fixed, mixed, uniform, with_ties
-from layerlab.authoring.kinds.torch_function import TorchFunctionTask
-from layerlab.authoring.values import Values, constant, in_float32
+from layerlab.authoring import (
+    Assignment,
+    TorchFunctionTask,
+    Values,
+    case,
+    constant,
+    custom,
+    fixed,
+    in_float32,
+    mixed,
+    uniform,
+    with_ties,
+)
 from solution.torch_functions import Conv2dFunction, LinearFunction, MaxPool2dFunction
 
 linear = TorchFunctionTask(

@@ -16,8 +16,12 @@ from torch.utils.data import BatchSampler
 from interface import Array, Shape
 from layerlab.authoring import (
     Assignment,
+    BatchesTask,
     FunctionTask,
     LayerTask,
+    SamplesTask,
+    ScheduleTask,
+    Values,
     case,
     custom,
     evaluation,
@@ -28,10 +32,6 @@ from layerlab.authoring import (
     normal,
     uniform,
 )
-from layerlab.authoring.kinds.batches import BatchesTask
-from layerlab.authoring.kinds.samples import SamplesTask
-from layerlab.authoring.kinds.schedule import ScheduleTask
-from layerlab.authoring.values import Values
 from solution.training import (
     SGDR,
     BatchNorm1D,

@@ -7,9 +7,13 @@ from torch.nn import functional
 
 from layerlab.authoring import (
     Assignment,
+    AutoencoderTask,
     FunctionTask,
     LayerTask,
+    SpeedTask,
+    Tier,
     case,
+    column_major,
     fixed,
     mixed,
     normal,
@@ -17,9 +21,6 @@ from layerlab.authoring import (
     with_ties,
     with_zeros,
 )
-from layerlab.authoring.kinds.autoencoder import AutoencoderTask
-from layerlab.authoring.kinds.speed import SpeedTask, Tier
-from layerlab.authoring.values import column_major
 from solution.vision import (
     AvgPool2D,
     ConvTranspose2D,

@@ -3,18 +3,22 @@
 from importlib import import_module
 from typing import Any
 
+from layerlab import old_paths
+
 __version__ = "0.1.0"
 
 # Imported on first use, since every command and every worker starts by importing this file.
 _PUBLIC = {
-    "bring_in": "layerlab.notebooks.earlier",
-    "check": "layerlab.notebooks.checking",
-    "gradcheck": "layerlab.frontends.gradcheck",
-    "load_data": "layerlab.datasets",
-    "load_ipython_extension": "layerlab.notebooks.history",
+    "bring_in": "layerlab.student.notebooks.earlier",
+    "check": "layerlab.student.notebooks.checking",
+    "gradcheck": "layerlab.student.gradcheck",
+    "load_data": "layerlab.kinds.training.datasets",
+    "load_ipython_extension": "layerlab.student.notebooks.history",
 }
 
 __all__ = ["bring_in", "check", "gradcheck", "load_data"]
+
+old_paths.serve()
 
 
 def __getattr__(name: str) -> Any:

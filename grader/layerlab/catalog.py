@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from layerlab.errors import unknown
 
 if TYPE_CHECKING:
-    from layerlab.pack import Pack
+    from layerlab.formats.pack import Pack
 
 PACKAGE = Path(__file__).resolve().parent
 TEMPLATE = "student_template"
@@ -56,7 +56,7 @@ def assignment_names(template: Path | None = None) -> list[str]:
 
 
 def public_pack(assignment: str, template: Path | None = None) -> "Pack":
-    from layerlab.pack import read_pack
+    from layerlab.formats.pack import read_pack
 
     template = template or find_template()
     names = assignment_names(template)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from layerlab.audit import auditor
-from layerlab.audit.auditor import Auditor, Depth
-from layerlab.audit.mutants import mutants
+from layerlab.authoring.audit import auditor
+from layerlab.authoring.audit.auditor import Auditor, Depth
+from layerlab.authoring.audit.mutants import mutants
 from layerlab.authoring.course import Course
 from tests.support import MLP, RELU, ROOT, edited
 

@@ -3,8 +3,8 @@ import pytest
 from layerlab.authoring import freezing
 from layerlab.authoring.template import build
 from layerlab.errors import LayerlabError
-from layerlab.pack import read_pack, seal
-from layerlab.workspace import install, template_files
+from layerlab.formats.pack import read_pack, seal
+from layerlab.student.workspace import install, template_files
 
 SOLUTION, HANDOUT = "solution/extras.py", "assignments/extras/handout.md"
 TASKS, MISTAKES = "assignments/extras/tasks.py", "assignments/extras/mistakes.py"

@@ -5,10 +5,10 @@ import pytest
 
 from layerlab.authoring.freezing import freeze
 from layerlab.authoring.template import build
-from layerlab.datasets import embedded, load_data
 from layerlab.errors import LayerlabError
-from layerlab.grading import Grader
-from layerlab.pack import seal
+from layerlab.formats.pack import seal
+from layerlab.grading.grader import Grader
+from layerlab.kinds.training.datasets import embedded, load_data
 
 IMAGES, LABELS = embedded("mnist")
 ARRAYS = {

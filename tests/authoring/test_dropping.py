@@ -1,13 +1,13 @@
 import ast
 import zipfile
 
-from layerlab.audit.auditor import Auditor, Depth
-from layerlab.authoring.stubs import cut
+from layerlab.authoring.audit.auditor import Auditor, Depth
+from layerlab.authoring.release import github, gradescope, nbgrader
 from layerlab.authoring.template import build, remarks
-from layerlab.grading import Grader
-from layerlab.pack import pack_from_bytes, read_pack
-from layerlab.release import github, gradescope, nbgrader
-from layerlab.submission import SourceFile, Submission
+from layerlab.formats.pack import pack_from_bytes, read_pack
+from layerlab.formats.stubs import cut
+from layerlab.formats.submission import SourceFile, Submission
+from layerlab.grading.grader import Grader
 
 
 def stub(course, name):
@@ -35,7 +35,7 @@ def test_an_unused_task_disappears_with_its_helpers(folder):
 def test_a_needed_task_is_given_unless_it_answers_a_graded_one(folder):
     folder.copy("mlp", "cnn")
     course = folder.configured("mlp.drop = ['Dense', 'SGDMomentum']")
-    assert course.fates("mlp") == {"SGDMomentum": "removed", "Dense": "given"}
+    assert course.drop_outcomes("mlp") == {"SGDMomentum": "removed", "Dense": "given"}
     assert "inputs @ self.weights + self.biases" in stub(course, "mlp")
     assert "SGDMomentum" not in stub(course, "mlp") + stub(course, "cnn")
     assert "Already written for you: `Dense`" in course.handout("mlp")
@@ -50,8 +50,8 @@ def test_a_needed_task_is_given_unless_it_answers_a_graded_one(folder):
 def test_a_needed_task_that_resembles_a_graded_one_stays_an_exercise(folder):
     folder.copy("mlp", "objectives", "optimizers", "sequences")
     course = folder.configured("optimizers.drop = ['Adam']\nsequences.drop = ['LayerNorm', 'RNN']")
-    assert course.fates("optimizers") == {"Adam": "ungraded"}
-    assert course.fates("sequences") == {"LayerNorm": "ungraded", "RNN": "removed"}
+    assert course.drop_outcomes("optimizers") == {"Adam": "ungraded"}
+    assert course.drop_outcomes("sequences") == {"LayerNorm": "ungraded", "RNN": "removed"}
     assert stub(course, "optimizers") == cut(course.reference_source("optimizers"), "")
     assert "layerlab check sequences LayerNorm" not in course.handout("sequences")
     assert [path.name for path in course.figures("sequences")] == ["mask.svg"]

@@ -19,8 +19,8 @@ import psutil
 
 from assignments.demo import synthetic_class
 from layerlab.catalog import PACKAGE, public_pack
-from layerlab.result import read_result
-from layerlab.sandbox import missing_protections
+from layerlab.formats.result import read_result
+from layerlab.grading.sandbox import missing_protections
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent

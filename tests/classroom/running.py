@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 
-from layerlab.result import read_result
+from layerlab.formats.result import read_result
 
 COMMAND = (sys.executable, "-m", "layerlab")
 

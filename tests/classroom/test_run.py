@@ -11,8 +11,8 @@ from layerlab.catalog import public_pack
 from layerlab.classroom import grade_class
 from layerlab.classroom.ledger import Ledger
 from layerlab.errors import LayerlabError
-from layerlab.grading import Grader
-from layerlab.pack import seal
+from layerlab.formats.pack import seal
+from layerlab.grading.grader import Grader
 from tests.classroom.running import COMMAND, layerlab, results, scores, wait_until
 from tests.intake.making import MLP, edited, write, zipped
 

@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from layerlab.catalog import public_pack
-from layerlab.grading import Grader
-from layerlab.intake import read_submission
-from layerlab.sandbox import missing_protections
+from layerlab.grading.grader import Grader
+from layerlab.grading.intake import read_submission
+from layerlab.grading.sandbox import missing_protections
 from tests.classroom.running import layerlab, results
 from tests.classroom.unruly import TASKS, submissions
 from tests.intake.making import MLP, edited, write

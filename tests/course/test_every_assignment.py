@@ -5,9 +5,9 @@ import pytest
 from layerlab.authoring.course import Course
 from layerlab.authoring.freezing import freeze
 from layerlab.catalog import public_pack
-from layerlab.grading import Grader
-from layerlab.intake import read_submission
-from layerlab.pack import seal
+from layerlab.formats.pack import seal
+from layerlab.grading.grader import Grader
+from layerlab.grading.intake import read_submission
 from tests.support import ROOT, failures
 
 COURSE = Course(ROOT)

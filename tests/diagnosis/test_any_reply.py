@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from layerlab.catalog import assignment_names, public_pack
-from layerlab.diagnosis import advice
-from layerlab.diagnosis.advice import Advice
-from layerlab.diagnosis.faults import Explainer
-from layerlab.diagnosis.places import Places
-from layerlab.judge.report import CaseReport, Report
-from layerlab.limits import Limits
-from layerlab.submission import Submission
+from layerlab.formats.limits import Limits
+from layerlab.formats.report import CaseReport, Report
+from layerlab.formats.submission import Submission
+from layerlab.grading.diagnosis import advice
+from layerlab.grading.diagnosis.advice import Advice
+from layerlab.grading.diagnosis.faults import Explainer
+from layerlab.grading.diagnosis.places import Places
 from tests.support import PARTLY_RIGHT
 
 NONSENSE = {

@@ -7,10 +7,11 @@ import pytest
 
 from layerlab.authoring.course import Course
 from layerlab.authoring.freezing import hidden_pack
-from layerlab.frontends import ci, gradescope
-from layerlab.frontends.pages import render_result
-from layerlab.frontends.terminal import Style, render
-from layerlab.grading import Grader
+from layerlab.classroom import gradescope
+from layerlab.grading.grader import Grader
+from layerlab.grading.views import ci
+from layerlab.grading.views.pages import render_result
+from layerlab.grading.views.terminal import Style, render
 from tests.support import MLP, RELU, ROOT, edited, handed_in
 
 # Each puts digits of a hidden input wherever a result might repeat them.

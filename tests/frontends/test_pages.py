@@ -8,9 +8,10 @@ from html.parser import HTMLParser
 
 import pytest
 
-from layerlab.frontends.outputs import write_class_outputs
-from layerlab.frontends.pages import render_result, render_tasks, write_feedback_page
-from layerlab.result import AspectResult, Result, TaskResult
+from layerlab.classroom.feedback import write_feedback_page
+from layerlab.classroom.outputs import write_class_outputs
+from layerlab.formats.result import AspectResult, Result, TaskResult
+from layerlab.grading.views.pages import render_result, render_tasks
 from tests.gradebook.synthetic import grades, result, store, whole_class
 
 HOSTILE = '=1+1;@x </script><!--"><img src=x>`<img>`\x1b\u202e'
@@ -101,7 +102,8 @@ def test_report_counts_mistakes_by_task(tmp_path):
 
 def test_report_says_how_the_class_was_graded(tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "layerlab.sandbox.missing_protections", lambda names: [] if names else ["a memory limit"]
+        "layerlab.grading.sandbox.missing_protections",
+        lambda names: [] if names else ["a memory limit"],
     )
     sound = result("1")
     sound.protections = ["all"]

@@ -4,9 +4,9 @@ from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
 
-from layerlab.frontends import ci
-from layerlab.frontends.terminal import Style, render
-from layerlab.result import AspectResult, Result, TaskResult
+from layerlab.formats.result import AspectResult, Result, TaskResult
+from layerlab.grading.views import ci
+from layerlab.grading.views.terminal import Style, render
 
 HOSTILE = "\x1b[2J\x00\uffff```\n````\n::error::x%0A\r<script>é" + "w" * 300
 RESULT = Result(

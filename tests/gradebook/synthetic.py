@@ -3,7 +3,7 @@
 import csv
 import random
 
-from layerlab.result import AspectResult, Result, TaskResult
+from layerlab.formats.result import AspectResult, Result, TaskResult
 
 TASKS = ["SGD", "SGDMomentum", "ReLU", "Softmax", "Dense", "CategoricalCrossentropy", "train_model"]
 MISTAKES = {

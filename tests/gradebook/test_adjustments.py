@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from layerlab.classroom.gradebook import read_adjustments
+from layerlab.classroom.gradebook.book import Gradebook
+from layerlab.classroom.outputs import write_class_outputs
 from layerlab.errors import LayerlabError
-from layerlab.frontends.outputs import write_class_outputs
-from layerlab.gradebook import read_adjustments
-from layerlab.gradebook.book import Gradebook
-from layerlab.result import read_result
+from layerlab.formats.result import read_result
 from tests.gradebook.synthetic import grades, result, store
 
 SAMPLES = Path(__file__).with_name("samples")

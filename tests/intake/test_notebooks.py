@@ -1,6 +1,6 @@
 import pytest
 
-from layerlab.intake import read_submission, source_from_cells
+from layerlab.grading.intake import read_submission, source_from_cells
 from tests.intake.making import notebook, write
 
 

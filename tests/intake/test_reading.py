@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from layerlab.errors import LayerlabError
-from layerlab.intake import read_submission
-from layerlab.intake.files import MB, File
-from layerlab.intake.reading import read_files
+from layerlab.grading.intake import read_submission
+from layerlab.grading.intake.files import MB, File
+from layerlab.grading.intake.reading import read_files
 from tests.intake.making import CNN, MLP, as_cells, edited, notebook, stub, write, zipped
 
 MLP_TASKS = ["SGD", "SGDMomentum", "ReLU", "Softmax", "Dense", "CategoricalCrossentropy"]

@@ -3,8 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from layerlab.judge.rules import dropout, ties, training, values
-from layerlab.pack import Check
+from layerlab.formats.pack import Check
+from layerlab.kinds.common import closeness as values
+from layerlab.kinds.common import ties
+from layerlab.kinds.dropout import rules as dropout
+from layerlab.kinds.training import rules as training
 
 
 def check(expected, **options):

@@ -4,7 +4,7 @@ import pytest
 
 from layerlab.catalog import public_pack
 from layerlab.errors import LayerlabError
-from layerlab.grading import Grader
+from layerlab.grading.grader import Grader
 from tests.support import (
     CNN,
     MLP,

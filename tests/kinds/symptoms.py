@@ -1,14 +1,19 @@
 """Judging an implementation in this process, for the tests of a kind of task."""
 
-import types
+from collections import defaultdict
 
-from layerlab.authoring.local import LocalRunner
-from layerlab.judge.verdicts import judge
+from layerlab.grading.judge import judge
+from layerlab.grading.runners.in_process import InProcessSession
+
+
+def session_of(implementation):
+    """Runs any task on this implementation."""
+    return InProcessSession.of(defaultdict(lambda: implementation))
 
 
 def symptoms(task, implementation):
     """How it fails each aspect: a rule's symptom or a fault's kind. Empty if it passes."""
-    report = LocalRunner(implementation, types.ModuleType("empty")).run(task)
+    report = session_of(implementation).run(task)
     found = {}
     for verdict in judge(task, report):
         if not verdict.passed:

@@ -4,17 +4,18 @@ import numpy as np
 import pytest
 
 from interface import Layer, Model, SkipConnection
-from layerlab.authoring.kinds.autoencoder import AutoencoderTask
-from layerlab.authoring.local import LocalRunner
-from layerlab.diagnosis.advice import Advice
-from layerlab.diagnosis.faults import Explainer
-from layerlab.diagnosis.places import Places
-from layerlab.judge.procedures import conduct
-from layerlab.limits import Limits
-from layerlab.pack import Pack
-from layerlab.submission import Submission
+from layerlab.formats.limits import Limits
+from layerlab.formats.pack import Pack
+from layerlab.formats.submission import Submission
+from layerlab.grading.diagnosis.advice import Advice
+from layerlab.grading.diagnosis.faults import Explainer
+from layerlab.grading.diagnosis.places import Places
+from layerlab.grading.judge import judge
+from layerlab.kinds.training.declaration import AutoencoderTask
+from layerlab.kinds.training.procedure import conduct
 from solution.mlp import SGD
 from solution.objectives import SquaredError
+from tests.kinds.symptoms import session_of
 
 IMAGE = (1, 28, 28)
 
@@ -50,8 +51,8 @@ def principal_components(images, size):
 
 def grade(train, **demands):
     task = AutoencoderTask(train, images="mnist", code_size=16, bar=0.5, **demands).freeze(0)
-    runner = LocalRunner(train, np)
-    posed, report, _ = conduct(task, runner)
+    runner = session_of(train)
+    posed, report, _ = conduct(task, runner, judge)
     pack = Pack("images", "Images", [task], {"images": [task.name]}, [])
     return Advice(
         posed, report, runner, Explainer(pack, Limits(), Places(Submission()), [])

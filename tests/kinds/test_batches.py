@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from layerlab.authoring import case
-from layerlab.authoring.kinds.batches import BatchesTask
+from layerlab.kinds.batches.declaration import BatchesTask
 from tests.kinds.symptoms import symptoms
 
 

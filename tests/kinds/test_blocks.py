@@ -3,9 +3,9 @@ import pytest
 
 from interface import Model, SkipConnection
 from layerlab.authoring import Images
-from layerlab.authoring.kinds.blocks import BlocksTask
 from layerlab.catalog import load_interface
-from layerlab.drivers.trial import Setting, run_cases
+from layerlab.kinds.common.trial import Setting, run_cases
+from layerlab.kinds.training.declaration import BlocksTask
 from solution.mlp import SGD, CategoricalCrossentropy, Dense, ReLU
 
 

@@ -4,11 +4,10 @@ import pytest
 
 from assignments.graphs.mistakes import model as mistakes
 from layerlab.authoring.course import oracle_precision
-from layerlab.authoring.local import LocalRunner
-from layerlab.diagnosis.known import fingerprints, same
-from layerlab.judge.verdicts import judge
+from layerlab.grading.diagnosis.known import fingerprints, same
+from layerlab.grading.judge import judge
 from solution import graphs
-from tests.kinds.symptoms import symptoms
+from tests.kinds.symptoms import session_of, symptoms
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +43,7 @@ def test_any_topological_order_passes(task, monkeypatch, seed):
 )
 def test_a_mistake_is_known_in_any_order(task, monkeypatch, variants):
     def prints(wrong):
-        return fingerprints(judge(task, LocalRunner(wrong, graphs).run(task)))
+        return fingerprints(judge(task, session_of(wrong).run(task)))
 
     known = [prints(wrong) for wrong in variants]
     for seed in range(6):

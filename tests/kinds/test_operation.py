@@ -8,9 +8,9 @@ import pytest
 from layerlab.authoring.course import Course
 from layerlab.authoring.freezing import freeze
 from layerlab.catalog import load_interface
-from layerlab.drivers.trial import Setting, run_cases
-from layerlab.grading import Grader
-from layerlab.pack import seal
+from layerlab.formats.pack import seal
+from layerlab.grading.grader import Grader
+from layerlab.kinds.common.trial import Setting, run_cases
 from solution.autograd import Tensor
 from tests.kinds.symptoms import symptoms
 

@@ -4,7 +4,7 @@ from itertools import permutations
 import pytest
 
 from layerlab.authoring import custom
-from layerlab.authoring.kinds.order import OrderTask
+from layerlab.kinds.order.declaration import OrderTask
 from tests.kinds.symptoms import symptoms
 
 DIAMOND = {"s": ["a", "b"], "a": ["x"], "b": ["x"], "x": []}

@@ -3,8 +3,8 @@ import random
 import numpy as np
 import pytest
 
-from layerlab.authoring.kinds.samples import SamplesTask
 from layerlab.errors import LayerlabError
+from layerlab.kinds.samples.declaration import SamplesTask
 from tests.kinds.symptoms import symptoms
 
 LIMIT = 3**0.5

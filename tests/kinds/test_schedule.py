@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from layerlab.authoring import case, uniform
-from layerlab.authoring.kinds.schedule import ScheduleTask
+from layerlab.kinds.schedule.declaration import ScheduleTask
 from tests.kinds.symptoms import symptoms
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from layerlab.authoring import mixed, with_zeros
-from layerlab.judge.rules import dropout
-from layerlab.pack import Check
+from layerlab.formats.pack import Check
+from layerlab.kinds.dropout import rules as dropout
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -9,18 +9,21 @@ import numpy as np
 import pytest
 
 from layerlab.authoring import case, mixed
-from layerlab.authoring.kinds.speed import SpeedTask, Tier
-from layerlab.authoring.local import LocalRunner
-from layerlab.diagnosis.advice import Advice
-from layerlab.diagnosis.faults import Explainer
-from layerlab.diagnosis.places import Places
 from layerlab.errors import LayerlabError
-from layerlab.grading import Grader
-from layerlab.judge.procedures import conduct, speed, yardstick
-from layerlab.judge.report import Fault, Report
-from layerlab.limits import Limits
-from layerlab.pack import Pack, pack_from_bytes, seal
-from layerlab.submission import SourceFile, Submission
+from layerlab.formats.limits import Limits
+from layerlab.formats.pack import Pack, pack_from_bytes, seal
+from layerlab.formats.report import Fault, Report
+from layerlab.formats.submission import SourceFile, Submission
+from layerlab.grading.diagnosis.advice import Advice
+from layerlab.grading.diagnosis.faults import Explainer
+from layerlab.grading.diagnosis.places import Places
+from layerlab.grading.grader import Grader
+from layerlab.grading.judge import judge
+from layerlab.kinds.speed import procedure as speed
+from layerlab.kinds.speed import yardstick
+from layerlab.kinds.speed.declaration import SpeedTask, Tier
+from layerlab.kinds.speed.procedure import conduct
+from tests.kinds.symptoms import session_of
 
 
 def product(left, right):
@@ -46,7 +49,7 @@ class Scripted:
     """Really runs the function, and then says that it took the next of the given times."""
 
     def __init__(self, function, seconds=(1,), yardstick_seconds=(1,)):
-        self.runner = LocalRunner(function, np)
+        self.runner = session_of(function)
         self.seconds = itertools.cycle(seconds)
         self.yardstick_seconds = itertools.cycle(yardstick_seconds)
         self.timed_runs = 0
@@ -62,13 +65,13 @@ class Scripted:
         return report
 
     def run_source(self, source, task):
-        report = LocalRunner(yardstick.yardstick, np).run(task)
+        report = session_of(yardstick.yardstick).run(task)
         return replace(report, cpu_seconds=next(self.yardstick_seconds))
 
 
 def grade(runner):
     task = declare()
-    posed, report, _ = conduct(task, runner)
+    posed, report, _ = conduct(task, runner, judge)
     explainer = Explainer(pack_of(task), Limits(), Places(Submission()), [])
     return Advice(posed, report, runner, explainer).result()
 

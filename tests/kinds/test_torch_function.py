@@ -8,8 +8,8 @@ import torch
 
 from layerlab.authoring.course import Course
 from layerlab.authoring.freezing import freeze
-from layerlab.grading import Grader
-from layerlab.pack import seal
+from layerlab.formats.pack import seal
+from layerlab.grading.grader import Grader
 from solution.torch_functions import LinearFunction
 from tests.kinds.symptoms import symptoms
 

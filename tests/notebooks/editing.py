@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from layerlab.catalog import find_template, public_pack
-from layerlab.notebooks.writing import notebook
+from layerlab.student.notebooks.writing import notebook
 
 ROOT = Path(__file__).parents[2]
 TEMPLATE = find_template(ROOT)

@@ -8,9 +8,9 @@ from jupyter_client.manager import start_new_kernel
 
 from layerlab.catalog import public_pack
 from layerlab.errors import LayerlabError
-from layerlab.intake import read_submission
-from layerlab.notebooks import earlier
-from layerlab.notebooks.history import History
+from layerlab.grading.intake import read_submission
+from layerlab.student.notebooks import earlier
+from layerlab.student.notebooks.history import History
 from tests.notebooks.editing import (
     TEMPLATE,
     answer,

@@ -7,18 +7,18 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from layerlab.authoring.stubs import cut
+from layerlab.authoring.release.nbgrader_plugin import ClearAnswers
 from layerlab.catalog import assignment_names, public_pack
 from layerlab.cli.init import init
 from layerlab.errors import LayerlabError
-from layerlab.grading import Grader
-from layerlab.intake import read_submission
-from layerlab.intake.notebooks import read_notebook, source_from_cells
-from layerlab.notebooks.cells import checked_by
-from layerlab.notebooks.layout import arrange, joined
-from layerlab.notebooks.writing import notebook
-from layerlab.pack import Task
-from layerlab.release.nbgrader_plugin import ClearAnswers
+from layerlab.formats.pack import Task
+from layerlab.formats.stubs import cut
+from layerlab.grading.grader import Grader
+from layerlab.grading.intake import read_submission
+from layerlab.grading.intake.notebooks import read_notebook, source_from_cells
+from layerlab.student.notebooks.cells import checked_by
+from layerlab.student.notebooks.layout import arrange, joined
+from layerlab.student.notebooks.writing import notebook
 from tests.notebooks.editing import (
     ROOT,
     TEMPLATE,

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from layerlab import codec
 from layerlab.errors import LayerlabError
-from layerlab.grading import Grader
-from layerlab.pack import pack_from_bytes, read_pack, seal, storage
-from layerlab.result import read_result
-from layerlab.workspace import install
+from layerlab.formats import codec
+from layerlab.formats.pack import pack_from_bytes, read_pack, seal, storage
+from layerlab.formats.result import read_result
+from layerlab.grading.grader import Grader
+from layerlab.student.workspace import install
 from tests.support import PARTLY_RIGHT, handed_in
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -8,9 +8,9 @@ import zipfile
 
 import pytest
 
-from layerlab.authoring.stubs import regions
-from layerlab.release.wheel import WHEEL, wheel
-from layerlab.workspace import template_files
+from layerlab.authoring.release.wheel import WHEEL, wheel
+from layerlab.formats.stubs import regions
+from layerlab.student.workspace import template_files
 from tests.support import MLP, PARTLY_RIGHT, ROOT, run, scores, succeed
 
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from layerlab.pack import read_pack
+from layerlab.formats.pack import read_pack
 from tests.support import MLP, PARTLY_RIGHT, RELU, edited, layerlab, line_of, scores, succeed
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the workflows run on Linux")

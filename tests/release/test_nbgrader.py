@@ -18,12 +18,12 @@ from traitlets.config import PyFileConfigLoader
 
 from layerlab import check
 from layerlab.authoring.course import Course
+from layerlab.authoring.release.nbgrader import release
 from layerlab.cli.grade import grade
 from layerlab.errors import LayerlabError
-from layerlab.notebooks.cells import marks
-from layerlab.pack import read_pack
-from layerlab.release.nbgrader import release
-from layerlab.result import read_result
+from layerlab.formats.pack import read_pack
+from layerlab.formats.result import read_result
+from layerlab.student.notebooks.cells import marks
 from tests.notebooks.editing import (
     ROOT,
     answer,

@@ -4,8 +4,8 @@ import json
 import os
 import sys
 
-from layerlab.limits import Limits
-from layerlab.sandbox import Sandbox
+from layerlab.formats.limits import Limits
+from layerlab.grading.sandbox import Sandbox
 
 settings = json.loads(sys.argv[1])
 exec(settings["before"])

@@ -19,7 +19,7 @@ NOBODY = 65534
 LAYERLAB = Path(layerlab.__file__).parent
 SITE_PACKAGES = sysconfig.get_path("purelib")
 
-_PATCH = "from layerlab.sandbox import landlock, libc, linux, seccomp\n"
+_PATCH = "from layerlab.grading.sandbox import landlock, libc, linux, seccomp\n"
 _NO_NAMESPACES = "linux._unshare = lambda flags: -1\n"
 # Lesser kernels are imitated by making the sandbox's own calls fail.
 _BEFORE = {
@@ -80,7 +80,7 @@ def _python_for_nobody():
     for python in (sys.executable, "/usr/bin/python3"):
         try:
             subprocess.run(
-                [python, "-c", "import numpy, layerlab.sandbox"],
+                [python, "-c", "import numpy, layerlab.grading.sandbox"],
                 env=_environment(),
                 user=NOBODY,
                 group=NOBODY,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from layerlab.sandbox import FULL
+from layerlab.grading.sandbox import FULL
 from tests.sandbox.harness import LAYERLAB, SETTINGS, SITE_PACKAGES, serving
 
 REFUSED = "PermissionError"
@@ -50,7 +50,7 @@ def test_only_what_the_kernel_enforces_is_reported(server, setting):
     elif setting == "no-landlock":
         assert "files" not in reported
     else:
-        from layerlab.sandbox import landlock, libc, seccomp
+        from layerlab.grading.sandbox import landlock, libc, seccomp
 
         if not landlock.version() or libc.machine() not in seccomp.ARCHITECTURES:
             pytest.skip("this kernel cannot give a complete sandbox")

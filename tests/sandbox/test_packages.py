@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from layerlab.sandbox import FULL, missing_protections
+from layerlab.grading.sandbox import FULL, missing_protections
 from tests.sandbox.harness import NOBODY, serving
 
 
@@ -82,8 +82,8 @@ if sys.platform == "win32":
     sys.modules["resource"] = None
     for name in ("fork", "uname", "getpgrp", "geteuid", "O_PATH"):
         vars(os).pop(name, None)
-from layerlab.limits import Limits
-from layerlab.sandbox import Sandbox
+from layerlab.formats.limits import Limits
+from layerlab.grading.sandbox import Sandbox
 protections = Sandbox(["tqdm"], Limits()).confine({str(tmp_path)!r}, 60)
 try:
     open({__file__!r})

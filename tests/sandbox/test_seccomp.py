@@ -5,8 +5,8 @@ import struct
 
 import pytest
 
-from layerlab.sandbox.seccomp import ARCHITECTURES, build_program, for_process
-from layerlab.sandbox.syscalls import CHECKED, HARMLESS
+from layerlab.grading.sandbox.seccomp import ARCHITECTURES, build_program, for_process
+from layerlab.grading.sandbox.syscalls import CHECKED, HARMLESS
 
 ALLOWED = 0
 WORKER = 4821

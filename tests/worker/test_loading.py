@@ -1,6 +1,6 @@
 import pytest
 
-from layerlab.worker.statements import split
+from layerlab.grading.worker.statements import split
 from tests.support import MLP, RELU, edited, failures
 
 
@@ -102,7 +102,7 @@ def test_a_renamed_class_is_not_started_and_the_name_is_suggested(grade_source):
 
 def test_an_older_training_stub_is_not_started():
     from layerlab.catalog import public_pack
-    from layerlab.grading import Grader
+    from layerlab.grading.grader import Grader
     from tests.support import handed_in
 
     stub = f"{MLP}\ndef train_mnist_model(a, b, c, d):\n    model = Model(...)\n    return model\n"

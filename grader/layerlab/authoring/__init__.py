@@ -1,20 +1,19 @@
 """What an assignment is written with. Importing this needs no torch; freezing a task does."""
 
 from layerlab.authoring.assignment import Assignment
-from layerlab.authoring.kinds.dropout import DropoutTask
-from layerlab.authoring.kinds.function import FunctionTask
-from layerlab.authoring.kinds.layer import LayerTask
-from layerlab.authoring.kinds.loss import LossTask
-from layerlab.authoring.kinds.optimizer import OptimizerTask
-from layerlab.authoring.kinds.training import Generated, Images, TrainingTask
 from layerlab.authoring.mistakes import mistake
-from layerlab.authoring.recipes import case
-from layerlab.authoring.values import (
+from layerlab.kinds.batches.declaration import BatchesTask
+from layerlab.kinds.common.recipes import Recipe, case
+from layerlab.kinds.common.values import (
+    Values,
+    column_major,
+    constant,
     custom,
     evaluation,
     extremes,
     fixed,
     forward_only,
+    in_float32,
     integers,
     mixed,
     normal,
@@ -25,23 +24,64 @@ from layerlab.authoring.values import (
     with_ties,
     with_zeros,
 )
+from layerlab.kinds.dropout.declaration import DropoutOperationTask, DropoutTask
+from layerlab.kinds.function.declaration import FunctionTask
+from layerlab.kinds.graph.declaration import GraphTask, Node
+from layerlab.kinds.layer.declaration import LayerTask
+from layerlab.kinds.loss.declaration import LossTask
+from layerlab.kinds.operation.declaration import OperationTask
+from layerlab.kinds.optimizer.declaration import OptimizerTask
+from layerlab.kinds.order.declaration import OrderTask
+from layerlab.kinds.samples.declaration import SamplesTask
+from layerlab.kinds.schedule.declaration import ScheduleTask
+from layerlab.kinds.speed.declaration import SpeedTask, Tier
+from layerlab.kinds.tape.declaration import TapeTask
+from layerlab.kinds.torch_function.declaration import TorchFunctionTask
+from layerlab.kinds.training.declaration import (
+    AutoencoderTask,
+    BlocksTask,
+    Generated,
+    Images,
+    TapeTrainingTask,
+    TrainingTask,
+)
 
 __all__ = [
     "Assignment",
+    "AutoencoderTask",
+    "BatchesTask",
+    "BlocksTask",
+    "DropoutOperationTask",
     "DropoutTask",
     "FunctionTask",
     "Generated",
+    "GraphTask",
     "Images",
     "LayerTask",
     "LossTask",
+    "Node",
+    "OperationTask",
     "OptimizerTask",
+    "OrderTask",
+    "Recipe",
+    "SamplesTask",
+    "ScheduleTask",
+    "SpeedTask",
+    "TapeTask",
+    "TapeTrainingTask",
+    "Tier",
+    "TorchFunctionTask",
     "TrainingTask",
+    "Values",
     "case",
+    "column_major",
+    "constant",
     "custom",
     "evaluation",
     "extremes",
     "fixed",
     "forward_only",
+    "in_float32",
     "integers",
     "mistake",
     "mixed",

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from layerlab.authoring.kinds.base import Declaration
 from layerlab.authoring.points import are_valid
 from layerlab.errors import LayerlabError, unknown
-from layerlab.limits import Limits
+from layerlab.formats.limits import Limits
+from layerlab.kinds.common.declaration import Declaration
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Assignment:
     packages: Sequence[str] = ()
     """What students may import besides NumPy, tqdm and the standard library."""
     limits: dict[str, Any] = field(default_factory=dict)
-    """Fields of `layerlab.limits.Limits` that differ from their defaults."""
+    """Fields of `layerlab.formats.limits.Limits` that differ from their defaults."""
 
     def check(self) -> None:
         """Refuse a declaration that could not be graded as its author meant."""

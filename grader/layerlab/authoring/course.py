@@ -12,16 +12,17 @@ from pathlib import Path
 from types import ModuleType
 
 from layerlab.authoring.assignment import Assignment
-from layerlab.authoring.dropping import Dropping, Fate, Name
-from layerlab.authoring.local import LocalRunner
+from layerlab.authoring.dropping import DropOutcome, Dropping, Name
+from layerlab.authoring.handout_changes import with_changes
 from layerlab.authoring.mistakes import Mistake, declared_in
-from layerlab.authoring.retelling import retell
 from layerlab.authoring.settings import FILE, Adapted, Settings
-from layerlab.authoring.stubs import definitions_to_write, regions
 from layerlab.catalog import TEMPLATE, load_interface
 from layerlab.errors import LayerlabError, unknown
-from layerlab.judge.verdicts import judge
-from layerlab.submission import SourceFile, Submission
+from layerlab.formats.stubs import definitions_to_write, regions
+from layerlab.formats.submission import SourceFile, Submission
+from layerlab.grading.judge import judge
+from layerlab.grading.runners.in_process import InProcessSession
+from layerlab.kinds.common.declaration import Declaration
 
 
 class Course:
@@ -84,6 +85,21 @@ class Course:
                 raise LayerlabError(f"{path}: {task.name} is not defined in solution/{name}.py.")
         return assignment
 
+    def stages(self, name: str) -> list[Declaration]:
+        """The steps towards hard tasks, from `stages.py`. They earn no points."""
+        path = f"assignments/{name}/stages.py"
+        if not (self.folder(name) / "stages.py").is_file():
+            return []
+        with oracle_precision():
+            stages = getattr(self._import(f"assignments.{name}.stages"), "stages", None)
+        if not isinstance(stages, list) or not all(isinstance(s, Declaration) for s in stages):
+            raise LayerlabError(f"{path} must set stages = [...], a list of tasks.")
+        declared = [task.name for task in self.declared(name).tasks]
+        for stage in stages:
+            if stage.procedure or stage.name in declared:
+                raise LayerlabError(f"{path}: {stage.name} is a task, or slow, so it is no stage.")
+        return stages
+
     def reference(self, name: str) -> ModuleType:
         return self._import(f"solution.{name}")
 
@@ -109,6 +125,11 @@ class Course:
         graded = [task.name for task in self._adapted(name).assignment.tasks]
         return [mistake for mistake in found if mistake.task in graded]
 
+    def session_with(self, name: str, mistake: Mistake) -> InProcessSession:
+        """Runs a known mistake in this process, with the rest of the reference around it."""
+        own = {mistake.task: mistake.implementation}
+        return InProcessSession.of(vars(self.reference(name)) | own)
+
     def alternatives(self, name: str) -> list[Path]:
         """Right solutions in other styles."""
         return sorted(self.folder(name).glob("alternatives/*.py"))
@@ -121,16 +142,16 @@ class Course:
         """The reference without the dropped tasks: what stubs and notebooks are cut from."""
         return self._dropping.source(name) if self._dropping else self.reference_source(name)
 
-    def fates(self, name: str) -> dict[str, Fate]:
+    def drop_outcomes(self, name: str) -> dict[str, DropOutcome]:
         """What became of each task that is dropped from a module."""
         if not self._dropping or not self._is_declared(name):
             return {}
-        return {t.name: self._dropping.fate(name, t.name) for t in self._adapted(name).dropped}
+        return {t.name: self._dropping.outcome(name, t.name) for t in self._adapted(name).dropped}
 
     def handout(self, name: str) -> str:
         """The handout, saying what the settings have changed."""
         written = self._read(f"assignments/{name}/handout.md")
-        return retell(written, self._adapted(name).remarks, self.fates(name))
+        return with_changes(written, self._adapted(name).remarks, self.drop_outcomes(name))
 
     def figures(self, name: str) -> list[Path]:
         """The files in `figures/`, less those that only a dropped task's section shows."""
@@ -177,7 +198,8 @@ class Course:
         rivals = [t for t in adapted.assignment.tasks if t.driver == own.driver and not t.procedure]
         with oracle_precision():
             tasks = [rival.freeze(0) for rival in rivals]
-            verdicts = (judge(task, LocalRunner(own.reference, module).run(task)) for task in tasks)
+            session = InProcessSession.of(vars(module) | {t.name: own.reference for t in tasks})
+            verdicts = (judge(task, session.run(task)) for task in tasks)
             return any(all(verdict.passed for verdict in some) for some in verdicts)
 
     def _read(self, path: str) -> str:

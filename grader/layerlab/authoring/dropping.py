@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from layerlab.authoring.stubs import cut, regions
+from layerlab.formats.stubs import cut, regions
 
 Name = tuple[str, str]
 """A module, and a top-level definition in it; "" stands for its other statements."""
-Fate = Literal["removed", "given", "ungraded"]
+DropOutcome = Literal["removed", "given", "ungraded"]
 
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
 # An answer counts as given away when this share of its lines is in a given one.
@@ -58,7 +58,7 @@ class Dropping:
         )
         self._given = {name for name in dropped & self._shown if not self._gives_away(name)}
 
-    def fate(self, module: str, task: str) -> Fate:
+    def outcome(self, module: str, task: str) -> DropOutcome:
         if (module, task) in self._given:
             return "given"
         return "ungraded" if (module, task) in self._shown else "removed"

@@ -5,19 +5,19 @@ from dataclasses import replace
 from itertools import combinations
 from textwrap import indent
 
+from layerlab import kinds
 from layerlab.authoring.course import Course, oracle_precision
-from layerlab.authoring.kinds.base import Declaration
-from layerlab.authoring.local import LocalRunner
-from layerlab.authoring.patience import within
 from layerlab.authoring.points import share_out
-from layerlab.diagnosis.known import fingerprints, same
+from layerlab.authoring.time_limit import within
 from layerlab.errors import LayerlabError
-from layerlab.grading import Grader
-from layerlab.handouts import title
-from layerlab.judge.verdicts import judge
-from layerlab.limits import Limits
-from layerlab.pack import KnownMistake, Pack, Task, seal
-from layerlab.result import TaskResult
+from layerlab.formats.handouts import title
+from layerlab.formats.limits import Limits
+from layerlab.formats.pack import KnownMistake, Pack, Task, seal
+from layerlab.formats.result import TaskResult
+from layerlab.grading.diagnosis.known import fingerprints, same
+from layerlab.grading.grader import Grader
+from layerlab.grading.judge import judge
+from layerlab.kinds.common.declaration import Declaration
 from layerlab.text import one_line
 
 PUBLIC_SEED = 0
@@ -35,6 +35,9 @@ def freeze(course: Course, name: str, seed: int | None = None, *, mistakes: bool
         tasks = [_freeze_task(declaration, cases_seed) for declaration in assignment.tasks]
         for task in tasks if mistakes else []:
             task.mistakes = _fingerprint_mistakes(course, name, task)
+        stages = [_freeze_task(stage, cases_seed) for stage in course.stages(name) if seed is None]
+    for stage in stages:
+        stage.points = dict.fromkeys(stage.points, 0.0)
     return Pack(
         name,
         title(course.handout(name)),
@@ -44,6 +47,8 @@ def freeze(course: Course, name: str, seed: int | None = None, *, mistakes: bool
         hidden=seed is not None,
         order=assignment.order,
         limits=assignment.limits,
+        stages=stages,
+        plug_ins=_plug_ins([*tasks, *stages]),
     )
 
 
@@ -52,8 +57,9 @@ def verified_pack(course: Course, name: str, seed: int | None = None) -> Pack:
     pack = seal(freeze(course, name, seed))
     # A known mistake's wording would speak of a student, and a hidden pack would hide the evidence.
     plain = replace(pack, hidden=False, tasks=[replace(task, mistakes=[]) for task in pack.tasks])
+    names = [task.name for task in (*pack.tasks, *pack.stages)]
     with Grader(plain, quick=True) as grader:
-        result = grader.grade(course.submission(name))
+        result = grader.grade(course.submission(name), tasks=names)
     for task in result.tasks:
         if task.failed:
             raise LayerlabError(_disagreement(task))
@@ -90,6 +96,23 @@ def catalogue_problems(task: Task) -> list[str]:
     return problems
 
 
+def _plug_ins(tasks: list[Task]) -> dict[str, str]:
+    """The package that provides each kind that these tasks use and layerlab lacks."""
+    rules = [check.rule for task in tasks for case in task.cases for check in case.checks]
+    used = {name.partition(".")[0] for name in rules}
+    used |= {kind for task in tasks for kind in (task.driver, task.procedure) if kind}
+    needed = {}
+    for kind in sorted(kind for kind in used if not kinds.is_built_in(kind)):
+        entry = kinds.plug_ins().get(kind)
+        if entry is None or entry.dist is None:
+            raise LayerlabError(
+                f"No installed package provides the kind {kind!r}. Name it among that package's "
+                f"{kinds.ENTRY_POINTS!r} entry points, and install the package."
+            )
+        needed[kind] = entry.dist.name
+    return needed
+
+
 def _disagreement(task: TaskResult) -> str:
     aspects = ", ".join(aspect.name for aspect in task.aspects if not aspect.passed)
     evidence = "\n".join(filter(None, [task.place, task.message, *task.details]))
@@ -118,7 +141,7 @@ def _fingerprint_mistakes(course: Course, name: str, task: Task) -> list[KnownMi
         if mistake.task == task.name:
             what = f"{task.name}: the known mistake {mistake.id!r}"
             with within(seconds, what):
-                report = LocalRunner(mistake.implementation, course.reference(name)).run(task)
+                report = course.session_with(name, mistake).run(task)
             verdicts = judge(task, report)
             for fault in (verdict.fault for verdict in verdicts if verdict.fault):
                 if fault.type in SLIPS or fault.kind == "not-started":

@@ -11,10 +11,10 @@ from string import Template
 
 from layerlab.authoring.course import Course
 from layerlab.authoring.settings import COURSE_KEYS, FILE
-from layerlab.authoring.tables import Table
 from layerlab.catalog import interface_path
 from layerlab.errors import LayerlabError
 from layerlab.files import write_atomically
+from layerlab.formats.toml_tables import Table
 
 # A student's module of one of these names would hide, or be hidden by, something it needs.
 RESERVED = {

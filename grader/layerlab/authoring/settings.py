@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from layerlab.authoring.assignment import Assignment
-from layerlab.authoring.image_files import ImageFiles
-from layerlab.authoring.kinds.base import Declaration
-from layerlab.authoring.kinds.training import Images, TrainingTask
 from layerlab.authoring.points import share_out, total_of
-from layerlab.authoring.tables import Table
-from layerlab.datasets import embedded_names
 from layerlab.errors import unknown
-from layerlab.judge.rules.training import RAMP
-from layerlab.limits import Limits
+from layerlab.formats.limits import Limits
+from layerlab.formats.toml_tables import Table
+from layerlab.kinds.common.declaration import Declaration
+from layerlab.kinds.training.datasets import embedded_names
+from layerlab.kinds.training.declaration import Images, TrainingTask
+from layerlab.kinds.training.image_files import ImageFiles
+from layerlab.kinds.training.rules import RAMP
 
 FILE = "course.toml"
 FORMAT = 1

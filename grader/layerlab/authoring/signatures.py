@@ -5,9 +5,9 @@ import re
 from inspect import Parameter
 from typing import Any
 
-from layerlab.authoring.kinds.base import Declaration, parameters_of
 from layerlab.errors import LayerlabError
-from layerlab.handouts import sections
+from layerlab.formats.handouts import sections
+from layerlab.kinds.common.declaration import Declaration, parameters_of
 
 
 def check_signatures(handout: str, path: str, tasks: list[Declaration]) -> None:

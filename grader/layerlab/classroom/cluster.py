@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 from layerlab import __version__
 from layerlab.classroom.handins import Handin
-from layerlab.classroom.jobs import Clerk, Job, Marker, Options, Outcome, given_up
+from layerlab.classroom.jobs import Job, JobStore, Marker, Options, Outcome, given_up
 from layerlab.errors import LayerlabError
-from layerlab.result import Result
-from layerlab.submission import Submission
+from layerlab.formats.result import Result
+from layerlab.formats.submission import Submission
 from layerlab.text import one_line
 
 if TYPE_CHECKING:
-    from layerlab.pack import Pack
+    from layerlab.formats.pack import Pack
 
 CONNECT_SECONDS = 10
 WORKER_PATIENCE_SECONDS = 120
@@ -30,14 +30,14 @@ _markers: dict[int, tuple[str, Marker]] = {}
 
 
 def run_on_cluster(
-    handins: list[Handin], clerk: Clerk, pack: "Pack", options: Options, address: str
+    handins: list[Handin], job_store: JobStore, pack: "Pack", options: Options, address: str
 ) -> Generator[Outcome, None, None]:
     with _connect(address) as client:
-        run = _Run(client, clerk, pack, options, address)
+        run = _Run(client, job_store, pack, options, address)
         try:
             for handin in handins:
-                job = clerk.prepare(handin)
-                if clerk.is_done(job):
+                job = job_store.prepare(handin)
+                if job_store.is_done(job):
                     yield Outcome(len(handin.students), reused=True)
                     continue
                 run.submit(job)
@@ -69,12 +69,12 @@ class _Run:
     """Keeps only a few jobs in flight for each thread, so memory does not grow with the class."""
 
     def __init__(
-        self, client: Any, clerk: Clerk, pack: "Pack", options: Options, address: str
+        self, client: Any, job_store: JobStore, pack: "Pack", options: Options, address: str
     ) -> None:
         self.name = uuid.uuid4().hex
         self.in_flight: dict[Any, Job] = {}
         self.window = _JOBS_FOR_EACH_THREAD
-        self._client, self._clerk, self._address = client, clerk, address
+        self._client, self._job_store, self._address = client, job_store, address
         # A task rather than scattered data: the scheduler can make it again when workers are lost.
         pack_data = client.submit(bytes, pack.data, key=f"layerlab-pack-{self.name}")
         self._arguments = (pack_data, options, self.name, __version__)
@@ -113,7 +113,7 @@ class _Run:
                 self.submit(given_up(job.handin, f"the Dask workers failed on it ({cause})"))
                 continue
             del self.in_flight[future]
-            yield self._clerk.record(job, result)
+            yield self._job_store.record(job, result)
 
     def lost(self) -> LayerlabError:
         return LayerlabError(
@@ -134,7 +134,7 @@ class _Run:
 def _grade(
     submission: Submission, pack_data: bytes, options: Options, run: str, version: str
 ) -> Result:
-    from layerlab.pack import pack_from_bytes
+    from layerlab.formats.pack import pack_from_bytes
 
     if version != __version__:
         raise LayerlabError(f"A Dask worker has layerlab {__version__}. Install {version} there.")

@@ -11,7 +11,7 @@ from layerlab.classroom.handins import Handin, identity
 from layerlab.classroom.platforms import blackboard, canvas, gradescope, moodle, nbgrader
 from layerlab.classroom.stores import ROOT, Entry, FolderStore, Store
 from layerlab.errors import LayerlabError
-from layerlab.intake.candidates import module_name
+from layerlab.grading.intake.candidates import module_name
 from layerlab.text import printable
 
 _EXTENSION = re.compile(r"(?i)(?<=.)(?:\.tar|\.py|\.ipynb)?\.[a-z0-9]{1,5}$")

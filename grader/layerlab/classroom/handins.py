@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from layerlab.classroom.stores import Entry, Store
-from layerlab.intake.candidates import Candidate, module_name
-from layerlab.intake.files import MAX_SUBMISSION_MB, MB, File, Refused
-from layerlab.intake.reading import read_files
-from layerlab.submission import Submission
+from layerlab.formats.submission import Submission
+from layerlab.grading.intake.candidates import Candidate, module_name
+from layerlab.grading.intake.files import MAX_SUBMISSION_MB, MB, File, Refused
+from layerlab.grading.intake.reading import read_files
 from layerlab.text import one_line
 
 Identity = dict[str, Any]

@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
-from layerlab.classroom.jobs import Clerk, Marker, carry_out, given_up
+from layerlab.classroom.jobs import JobStore, Marker, carry_out, given_up
 from layerlab.classroom.stores import open_store
 from layerlab.errors import LayerlabError
 
@@ -98,7 +98,7 @@ def main() -> None:
 
 
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> NoReturn:
-    from layerlab.pack import pack_from_bytes
+    from layerlab.formats.pack import pack_from_bytes
 
     inbox: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
@@ -106,11 +106,11 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> NoReturn:
         if (setup := inbox.get()) is not None:
             download, out_dir, pack_data, options = setup
             pack = pack_from_bytes(pack_data)
-            clerk = Clerk(open_store(download), out_dir, pack, options)
+            job_store = JobStore(open_store(download), out_dir, pack, options)
             with contextlib.closing(Marker(pack, options)) as marker:
                 for handin, failure in iter(inbox.get, None):
-                    job = given_up(handin, failure) if failure else clerk.prepare(handin)
-                    _send(replies, carry_out(job, clerk, marker))
+                    job = given_up(handin, failure) if failure else job_store.prepare(handin)
+                    _send(replies, carry_out(job, job_store, marker))
     except LayerlabError as error:
         _send(replies, error)
     except BrokenPipeError:

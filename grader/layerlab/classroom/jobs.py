@@ -1,6 +1,6 @@
 """The work for one hand-in: read it, grade it unless that is done, store the result.
 
-A `Clerk` needs the disk and a `Marker` needs the pack. On a cluster they are on different machines.
+A `JobStore` needs the disk and a `Marker` needs the pack. On a cluster the two are apart.
 """
 
 import hashlib
@@ -15,13 +15,13 @@ from layerlab.classroom.handins import Handin
 from layerlab.classroom.ledger import Ledger
 from layerlab.classroom.stores import Store
 from layerlab.errors import LayerlabError
-from layerlab.result import Result
-from layerlab.submission import Submission
+from layerlab.formats.result import Result
+from layerlab.formats.submission import Submission
 from layerlab.text import one_line
 
 if TYPE_CHECKING:
-    from layerlab.grading import Grader
-    from layerlab.pack import Pack
+    from layerlab.formats.pack import Pack
+    from layerlab.grading.grader import Grader
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Job(NamedTuple):
     """Empty where the result says nothing about the work, so that the next run tries again."""
 
 
-class Clerk:
+class JobStore:
     def __init__(self, store: Store, out_dir: Path, pack: "Pack", options: Options) -> None:
         self._store = store
         self._ledger = Ledger(out_dir, pack.assignment)
@@ -84,7 +84,7 @@ class Marker:
         self._grader: Grader | None = None
 
     def grade(self, submission: Submission) -> Result:
-        from layerlab.grading import Grader
+        from layerlab.grading.grader import Grader
 
         if self._grader is None:
             self._grader = Grader(self._pack, **asdict(self._options)).__enter__()
@@ -100,8 +100,8 @@ class Marker:
             grader.__exit__(None, None, None)
 
 
-def carry_out(job: Job, clerk: Clerk, marker: Marker) -> Outcome:
-    if clerk.is_done(job):
+def carry_out(job: Job, job_store: JobStore, marker: Marker) -> Outcome:
+    if job_store.is_done(job):
         return Outcome(len(job.handin.students), reused=True)
     try:
         result = marker.grade(job.submission)
@@ -110,7 +110,7 @@ def carry_out(job: Job, clerk: Clerk, marker: Marker) -> Outcome:
     except Exception as error:
         job = given_up(job.handin, f"the grader failed ({error!r})")
         result = marker.grade(job.submission)
-    return clerk.record(job, result)
+    return job_store.record(job, result)
 
 
 def given_up(handin: Handin, cause: str) -> Job:

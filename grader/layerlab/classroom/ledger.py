@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from layerlab.errors import LayerlabError
 from layerlab.files import write_atomically
-from layerlab.result import FORMAT, Result, read_result
+from layerlab.formats.result import FORMAT, Result, read_result
 
 _LOCK_PATIENCE_SECONDS = 1.0
 
@@ -57,7 +57,7 @@ class Ledger:
         return result
 
     def record(self, result: Result) -> None:
-        from layerlab.frontends.pages import write_feedback_page
+        from layerlab.classroom.feedback import write_feedback_page
 
         name = f"{result.student}.json"
         old = self.stored(result.student)
@@ -69,8 +69,8 @@ class Ledger:
 
     def report_moves(self) -> list[Move] | None:
         """Whose grade has moved since the last finished run. After a regrade, writes moved.csv."""
-        from layerlab.gradebook.grades import exact
-        from layerlab.gradebook.tables import as_text, format_rows
+        from layerlab.classroom.gradebook.grades import exact
+        from layerlab.classroom.gradebook.tables import as_text, format_rows
 
         if not self._replaced.is_dir():
             return None

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING
 
 from layerlab.classroom.handins import Handin
 from layerlab.classroom.job_process import JobProcess
-from layerlab.classroom.jobs import Clerk, Marker, Options, Outcome, carry_out
+from layerlab.classroom.jobs import JobStore, Marker, Options, Outcome, carry_out
 from layerlab.errors import LayerlabError
 
 if TYPE_CHECKING:
-    from layerlab.pack import Pack
+    from layerlab.formats.pack import Pack
 
 
 def cores() -> int:
@@ -27,11 +27,11 @@ def cores() -> int:
 
 
 def run_here(
-    handins: list[Handin], clerk: Clerk, pack: "Pack", options: Options
+    handins: list[Handin], job_store: JobStore, pack: "Pack", options: Options
 ) -> Generator[Outcome, None, None]:
     with contextlib.closing(Marker(pack, options)) as marker:
         for handin in handins:
-            yield carry_out(clerk.prepare(handin), clerk, marker)
+            yield carry_out(job_store.prepare(handin), job_store, marker)
 
 
 def run_in_processes(

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from layerlab.classroom.downloads import list_handins
-from layerlab.classroom.jobs import Clerk, Options
+from layerlab.classroom.jobs import JobStore, Options
 from layerlab.classroom.ledger import Ledger, Move
 from layerlab.classroom.pool import cores, run_here, run_in_processes
 from layerlab.classroom.stores import open_store
 from layerlab.errors import LayerlabError
 
 if TYPE_CHECKING:
-    from layerlab.frontends.outputs import ClassSummary
-    from layerlab.pack import Pack
+    from layerlab.classroom.outputs import ClassSummary
+    from layerlab.formats.pack import Pack
 
 
 @dataclass
@@ -50,8 +50,8 @@ def grade_class(
 
     `jobs` defaults to one for each core. `progress` is told how many students have a result.
     """
-    from layerlab.frontends.outputs import write_class_outputs
-    from layerlab.gradebook import read_adjustments
+    from layerlab.classroom.gradebook import read_adjustments
+    from layerlab.classroom.outputs import write_class_outputs
 
     for option, value in (("--jobs", jobs), ("--timeout", timeout), ("--memory", memory_mb)):
         if value is not None and not 0 < value < math.inf:
@@ -68,14 +68,14 @@ def grade_class(
         students = {student for handin in handins for student in handin.students}
         with ledger.locked():
             absent = _absent(ledger, students)
-            clerk = Clerk(store, out_dir, pack, options)
+            job_store = JobStore(store, out_dir, pack, options)
             count = min(jobs or cores(), len(handins))
             if scheduler is not None:
                 from layerlab.classroom.cluster import run_on_cluster
 
-                outcomes = run_on_cluster(handins, clerk, pack, options, scheduler)
+                outcomes = run_on_cluster(handins, job_store, pack, options, scheduler)
             elif count == 1:
-                outcomes = run_here(handins, clerk, pack, options)
+                outcomes = run_here(handins, job_store, pack, options)
             else:
                 outcomes = run_in_processes(handins, download, out_dir, pack, options, count)
             done = reused = 0

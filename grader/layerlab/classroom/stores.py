@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
 from layerlab.errors import LayerlabError
-from layerlab.intake import archives
-from layerlab.intake.decoding import decode
-from layerlab.intake.files import (
+from layerlab.grading.intake import archives
+from layerlab.grading.intake.decoding import decode
+from layerlab.grading.intake.files import (
     MAX_ENTRIES,
     File,
     Refused,

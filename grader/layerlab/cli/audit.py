@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from layerlab.audit.findings import Findings
+    from layerlab.authoring.audit.findings import Findings
 
 _COLUMNS = {
     "named": "mistakes named",
@@ -35,8 +35,8 @@ def audit(assignments: tuple[str, ...], quick: bool, seeds: int | None, training
     from rich.console import Console
     from rich.markup import escape
 
-    from layerlab.audit.auditor import QUICK, Auditor, Depth
-    from layerlab.audit.findings import Share
+    from layerlab.authoring.audit.auditor import QUICK, Auditor, Depth
+    from layerlab.authoring.audit.findings import Share
     from layerlab.authoring.course import Course
 
     course = Course.find()

@@ -13,7 +13,7 @@ from layerlab.cli import PATH
 from layerlab.errors import LayerlabError
 
 if TYPE_CHECKING:
-    from layerlab.result import Result
+    from layerlab.formats.result import Result
 
 
 @click.argument("assignment", required=False)
@@ -44,7 +44,7 @@ def check(
 
     By default, every task of every assignment. Exit 0: all passed; 1: not all; 2: could not run.
     """
-    from layerlab.frontends.checking import Checker
+    from layerlab.student.checking import Checker
 
     if as_json + watch + pdb + github > 1:
         raise LayerlabError("Choose one of --json, --watch, --pdb and --github.")
@@ -82,7 +82,7 @@ def _report_to_ci(
     results: list["Result"], junit: Path | None, markdown: Path | None, github: bool
 ) -> None:
     from layerlab.files import write_atomically
-    from layerlab.frontends import ci
+    from layerlab.grading.views import ci
 
     if junit:
         write_atomically(junit, ci.junit(results))

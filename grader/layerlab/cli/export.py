@@ -52,12 +52,12 @@ def export(
     FORMAT is canvas, moodle or blackboard, DIR is the --out of `layerlab grade`, and SHEET is
     the sheet that you downloaded. A copy is filled in.
     """
+    from layerlab.classroom.gradebook.adjustments import read_adjustments, recall
+    from layerlab.classroom.gradebook.book import Gradebook
+    from layerlab.classroom.gradebook.export import Options, fill_sheet
+    from layerlab.classroom.gradebook.sheets import Headings
+    from layerlab.classroom.outputs import write_class_outputs
     from layerlab.errors import LayerlabError
-    from layerlab.frontends.outputs import write_class_outputs
-    from layerlab.gradebook.adjustments import read_adjustments, recall
-    from layerlab.gradebook.book import Gradebook
-    from layerlab.gradebook.export import Options, fill_sheet
-    from layerlab.gradebook.sheets import Headings
     from layerlab.text import one_line
 
     rules, edited = (read_adjustments(adjustments), True) if adjustments else recall(directory)

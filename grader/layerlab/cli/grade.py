@@ -12,7 +12,7 @@ from layerlab.text import one_line, points, printable
 
 if TYPE_CHECKING:
     from layerlab.classroom import ClassRun
-    from layerlab.pack import Pack
+    from layerlab.formats.pack import Pack
 
 _MOVES_SHOWN = 10
 _SOURCES = {"folder": "", "nbgrader": " from nbgrader"}
@@ -67,7 +67,7 @@ def grade(
     chosen = _choose_pack(assignment, pack)
     book = None
     if gradebook:
-        from layerlab.release.nbgrader_gradebook import NbgraderBook
+        from layerlab.authoring.release.nbgrader_gradebook import NbgraderBook
 
         if quick:
             raise LayerlabError("--gradebook needs every task graded, so it cannot be --quick.")
@@ -112,7 +112,7 @@ def grade(
 
 def _choose_pack(assignment: str, path: Path | None) -> "Pack":
     from layerlab.catalog import public_pack
-    from layerlab.pack import read_pack
+    from layerlab.formats.pack import read_pack
 
     if path is None:
         return public_pack(assignment)
@@ -123,7 +123,7 @@ def _choose_pack(assignment: str, path: Path | None) -> "Pack":
 
 
 def _closing_lines(run: "ClassRun", assignment: str, out: Path) -> Iterator[str]:
-    from layerlab.gradebook.book import some
+    from layerlab.classroom.gradebook.book import some
 
     summary = run.summary
     source = _SOURCES.get(run.platform, f" from {run.platform.title()}")

@@ -19,7 +19,7 @@ from layerlab.cli import PATH
 def init(directory: Path, source: Path | None = None, notebooks: bool | None = None) -> None:
     """Write a student workspace. Run again, it updates the given files and keeps your work."""
     from layerlab.catalog import public_packs
-    from layerlab.workspace import choose_template, has_notebooks, install, template_files
+    from layerlab.student.workspace import choose_template, has_notebooks, install, template_files
 
     template = choose_template(directory, source)
     first = public_packs(template)[0].assignment
@@ -27,7 +27,7 @@ def init(directory: Path, source: Path | None = None, notebooks: bool | None = N
     files = template_files(template)
     notebooks = has_notebooks(directory) if notebooks is None else notebooks
     if notebooks:
-        from layerlab.notebooks.workspace import with_notebooks
+        from layerlab.student.notebooks.workspace import with_notebooks
 
         files = with_notebooks(files, template)
     changes = install(files, directory, template)

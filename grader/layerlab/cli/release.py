@@ -37,6 +37,6 @@ def release(platform: str, directory: Path, assignments: tuple[str, ...] = ()) -
         raise LayerlabError(f"{directory} is a file, not a folder.")
     if directory.resolve().is_relative_to(course.template):
         raise LayerlabError(f"{directory} is inside what students receive. Choose another folder.")
-    module = import_module(f"layerlab.release.{platform.replace('-', '_')}")
+    module = import_module(f"layerlab.authoring.release.{platform.replace('-', '_')}")
     for line in module.release(course, directory, names):
         print(printable(line))

@@ -1,0 +1,204 @@
+"""Auditing one assignment."""
+
+import random
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from layerlab.authoring.audit.findings import LEAST_MUTANTS_CAUGHT, Findings, TaskFindings
+from layerlab.authoring.audit.mutants import mutants, users
+from layerlab.authoring.course import Course, oracle_precision
+from layerlab.authoring.freezing import catalogue_problems, freeze
+from layerlab.authoring.mistakes import Mistake
+from layerlab.authoring.splicing import with_mistakes
+from layerlab.errors import LayerlabError
+from layerlab.formats.limits import Limits
+from layerlab.formats.pack import Pack, Task, seal
+from layerlab.formats.result import TaskResult
+from layerlab.formats.submission import Submission
+from layerlab.grading.diagnosis.advice import Advice
+from layerlab.grading.diagnosis.faults import Explainer
+from layerlab.grading.diagnosis.places import Places
+from layerlab.grading.grader import Grader
+from layerlab.text import one_line
+
+MUTANT_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Depth:
+    mistake_seeds: int = 20
+    right_seeds: int = 100
+    mutants: int | None = None
+    """How many to sample, or None for all."""
+    training_seeds: int = 0
+
+
+QUICK = Depth(mistake_seeds=1, right_seeds=2, mutants=25)
+
+
+class Auditor:
+    def __init__(
+        self, course: Course, name: str, depth: Depth, status: Callable[[str], object] = len
+    ) -> None:
+        self._course, self._name, self._depth, self._status = course, name, depth, status
+        self._public = seal(freeze(course, name))
+        self._source = course.reference_source(name)
+        self._found = Findings(name, {task.name: TaskFindings() for task in self._public.tasks})
+
+    def run(self) -> Findings:
+        with Grader(self._public, quick=True) as grader:
+            self._audit_mistakes(grader)
+            self._audit_right_solutions(grader)
+        self._audit_mutants()
+        self._audit_training()
+        self._found.problems = list(dict.fromkeys(self._found.problems))
+        return self._found
+
+    def _audit_mistakes(self, grader: Grader) -> None:
+        """On the public pack as real files, through a worker; on hidden ones, in this process."""
+        found = self._found
+        mistakes = [m for m in self._course.mistakes(self._name) if m.task in found.tasks]
+        failures: dict[int, str] = {}
+
+        def expect(index: int, result: TaskResult, where: str) -> None:
+            if result.score == result.max_score:
+                failures.setdefault(index, f"is not caught on {where}")
+            elif result.mistake != mistakes[index].id:
+                said = one_line(" ".join([result.message, *result.details]), 240)
+                failures.setdefault(index, f"is named {result.mistake!r} on {where}: {said}")
+
+        for index, mistake in enumerate(mistakes):
+            self._status(f"mistake {mistake.id}")
+            source = with_mistakes(self._source, self._name, [mistake])
+            submission = self._course.submission(self._name, source)
+            expect(
+                index, grader.grade(submission, tasks=[mistake.task]).tasks[0], "the public pack"
+            )
+            plain = replace(self._public.task(mistake.task), mistakes=[])
+            general = self._diagnose(self._public, plain, mistake)
+            found.tasks[mistake.task].general.count(general.mistake is not None)
+        for seed in range(self._depth.mistake_seeds):
+            self._status(f"mistakes, seed {seed}")
+            pack = freeze(self._course, self._name, seed)
+            problems = [problem for task in pack.tasks for problem in catalogue_problems(task)]
+            found.problems += [f"Seed {seed}: {problem}" for problem in problems[:3]]
+            # A student's generator will not draw what the catalogued mistake drew.
+            tasks = {
+                task.name: replace(task, cases=[replace(c, seed=c.seed // 2) for c in task.cases])
+                for task in pack.tasks
+            }
+            for index, mistake in enumerate(mistakes):
+                expect(index, self._diagnose(pack, tasks[mistake.task], mistake), f"seed {seed}")
+        for index, mistake in enumerate(mistakes):
+            found.tasks[mistake.task].named.count(index not in failures)
+            if index in failures:
+                found.problems.append(
+                    f"{mistake.task}: the mistake {mistake.id!r} {failures[index]}"
+                )
+
+    def _diagnose(self, pack: Pack, task: Task, mistake: Mistake) -> TaskResult:
+        session = self._course.session_with(self._name, mistake)
+        explainer = Explainer(pack, Limits(), Places(Submission()), [])
+        with oracle_precision():
+            return Advice(task, session.run(task), session, explainer).result()
+
+    def _audit_right_solutions(self, grader: Grader) -> None:
+        sources = {"the reference": self._source} | {
+            path.name: path.read_text(encoding="utf-8-sig")
+            for path in self._course.alternatives(self._name)
+        }
+        submissions = {who: self._course.submission(self._name, s) for who, s in sources.items()}
+        refused = set()
+        for seed in [None, *range(self._depth.right_seeds)]:
+            self._status(f"right solutions, seed {seed}")
+            # The same tasks and drivers, so the same fork server will do.
+            grader.pack = replace(
+                freeze(self._course, self._name, seed, mistakes=False), hidden=False
+            )
+            for who, submission in submissions.items():
+                for task in grader.grade(submission).tasks:
+                    if task.status != "skipped":
+                        self._found.tasks[task.name].right.count(not task.failed)
+                    if task.failed and (who, task.name) not in refused:
+                        refused.add((who, task.name))
+                        where = "the public pack" if seed is None else f"seed {seed}"
+                        said = one_line(task.feedback(), 500)
+                        self._found.problems.append(f"{task.name}: {who} fails on {where}: {said}")
+
+    def _audit_mutants(self) -> None:
+        found, listed = self._found, self._survivors()
+        unit = [task.name for task in self._public.tasks if not task.slow]
+        affected = users(self._source, unit)
+        every = mutants(self._source, f"solution/{self._name}.py")
+        stale = {d for table in listed.values() for d in table} - {m.description for m in every}
+        # What a dropped task shares with the others may matter to it alone.
+        shared = users(self._source, list(self._course.drop_outcomes(self._name))).keys() - set(
+            unit
+        )
+        every = [mutant for mutant in every if mutant.definition in affected.keys() - shared]
+        count = min(self._depth.mutants or len(every), len(every))
+        submission = self._course.submission(self._name)
+        own = submission.modules[self._name]
+        with Grader(self._public, quick=True, timeout=MUTANT_SECONDS) as grader:
+            for index in sorted(random.Random(0).sample(range(len(every)), count)):
+                mutant = every[index]
+                self._status(f"mutant {index + 1} of {len(every)}")
+                modules = submission.modules | {self._name: replace(own, text=mutant.source)}
+                tasks, description = affected[mutant.definition], mutant.description
+                results = (grader.grade(Submission(modules), tasks=[task]) for task in tasks)
+                caught = not all(result.passed for result in results)
+                if caught:
+                    stale |= {description} & {*listed["equivalent"], *listed["missed"]}
+                elif description in listed["equivalent"]:
+                    found.equivalent[description] = listed["equivalent"][description]
+                    continue
+                elif description in listed["missed"]:
+                    found.missed[description] = listed["missed"][description]
+                else:
+                    found.problems.append(
+                        f'A mutant survives, with no reason given: "{description}"'
+                    )
+                found.tasks[tasks[0]].mutants.count(caught)
+        found.problems += [
+            f'survivors.toml lists what is no survivor: "{d}"' for d in sorted(stale)
+        ]
+        share = found.total("mutants")
+        if count == len(every) and share.good < LEAST_MUTANTS_CAUGHT * share.total:
+            found.problems.append(
+                f"Only {share} mutants are caught, under {LEAST_MUTANTS_CAUGHT:.0%}."
+            )
+
+    def _survivors(self) -> dict[str, dict[str, str]]:
+        path = self._course.folder(self._name) / "survivors.toml"
+        try:
+            tables = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+        except tomllib.TOMLDecodeError as error:
+            raise LayerlabError(f"assignments/{self._name}/survivors.toml: {error}") from None
+        return {kind: tables.get(kind, {}) for kind in ("equivalent", "missed")}
+
+    def _audit_training(self) -> None:
+        submission = self._course.submission(self._name)
+        for task in self._public.tasks if self._depth.training_seeds else []:
+            if not task.slow:
+                continue
+            seconds, remarks = [], set()
+            with Grader(self._public) as grader:
+                for seed in range(self._depth.training_seeds):
+                    self._status(f"{task.name}, seed {seed}")
+                    reseeded = replace(
+                        task, cases=[replace(case, seed=seed) for case in task.cases]
+                    )
+                    grader.pack = replace(self._public, tasks=[reseeded])
+                    (result,) = grader.grade(submission).tasks
+                    self._found.tasks[task.name].right.count(not result.failed)
+                    seconds.append(result.cpu_seconds)
+                    remarks.update(result.notes[-1:])
+                    if result.failed:
+                        self._found.problems.append(
+                            f"{task.name} fails on seed {seed}: {result.message}"
+                        )
+            worst = min(remarks, default="")
+            self._found.notes.append(
+                f"{task.name}: at most {max(seconds):.1f} CPU seconds. {worst}"
+            )

@@ -1,0 +1,140 @@
+"""What a pack holds. Of all this, a worker is sent only `Task.request`."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from layerlab.errors import unknown
+from layerlab.formats import codec
+from layerlab.formats.codec import Array
+
+# Loose enough for an answer that passed through float32, tight enough for 1.704 against 1.702.
+RELATIVE_TOLERANCE = 1e-5
+
+
+@dataclass
+class Check:
+    """What one output of one case must satisfy."""
+
+    output: str
+    """The name under which the driver records it."""
+    label: str
+    """What students call it: "output", "input gradient", "weights_grad"."""
+    role: str
+    """What is computed: "forward", "input gradient", "parameter gradients", ..."""
+    expected: Array | None = None
+    rule: str = "values.close"
+    """As "kind.function": see `layerlab.kinds`."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """For the rule. `floor` is the rounding error that the inputs' size allows."""
+    method: str = ""
+    """The student's method to point at."""
+    aspect: str = ""
+    """Where the points go: the role, or "stability" or "state" for a case that tests those."""
+    traits: dict[str, Any] = field(default_factory=dict)
+    """For the diagnosis: `conditions`, `factors`, `arguments`, `inputs` and `upstream`."""
+
+    @cached_property
+    def tolerance(self) -> Array:
+        """How far each entry may be from `expected`."""
+        assert self.expected is not None
+        relative = self.options.get("tolerance", RELATIVE_TOLERANCE)
+        size = np.abs(self.expected, dtype=np.float64)
+        return relative * (size + self.typical_size / 10) + self.options.get("floor", 0.0)
+
+    @cached_property
+    def typical_size(self) -> float:
+        """The largest expected entry, unless it dwarfs the rest and would hide their errors."""
+        if self.expected is None or not self.expected.any():
+            return 0.0
+        sizes = np.sort(np.abs(self.expected[self.expected != 0], dtype=np.float64))
+        return min(float(sizes[-1]), 1e3 * float(sizes[(len(sizes) - 1) // 2]))
+
+
+@dataclass
+class Case:
+    label: str
+    """Shapes and arguments, never values: it is shown for hidden packs too."""
+    inputs: dict[str, Any]
+    """For the driver."""
+    checks: list[Check]
+    seed: int = 0
+    """For the random generators that student code draws from."""
+
+
+@dataclass
+class KnownMistake:
+    id: str
+    explanation: str
+    hint: str
+    convention: bool
+    fingerprints: dict[str, list[Any]]
+    """For each check that the mistake fails, by its position in the task: how it fails."""
+
+
+@dataclass
+class Task:
+    name: str
+    driver: str
+    """The kind whose driver runs it."""
+    points: dict[str, float]
+    """By aspect. The first is what the others build on."""
+    cases: list[Case]
+    options: dict[str, Any] = field(default_factory=dict)
+    """For the driver."""
+    mistakes: list[KnownMistake] = field(default_factory=list)
+    needs: list[str] = field(default_factory=list)
+    """Tasks that a solution to this one is likely to call."""
+    procedure: str = ""
+    """For training and speed tasks: the kind whose procedure poses it."""
+    cpu_seconds: float | None = None
+    """Its own limit, in place of the ordinary one."""
+
+    @property
+    def max_score(self) -> float:
+        return round(sum(self.points.values()), 4)
+
+    @property
+    def slow(self) -> bool:
+        """Whether `--quick` skips it."""
+        return bool(self.procedure)
+
+    @cached_property
+    def request(self) -> bytes:
+        """The task as a worker sees it: inputs, and no answers."""
+        cases = [{"inputs": case.inputs, "seed": case.seed} for case in self.cases]
+        return codec.dumps(
+            {"name": self.name, "driver": self.driver, "options": self.options, "cases": cases}
+        )
+
+
+@dataclass
+class Pack:
+    assignment: str
+    title: str
+    tasks: list[Task]
+    modules: dict[str, list[str]]
+    """The modules to hand in and the tasks that each defines, the assignment's own first."""
+    packages: list[str]
+    """What student code may import, besides the standard library."""
+    hidden: bool = False
+    order: float = 0
+    """The assignment's place in the course."""
+    limits: dict[str, Any] = field(default_factory=dict)
+    """Fields of `Limits` that differ from their defaults."""
+    stages: list[Task] = field(default_factory=list)
+    """Steps towards a hard task. One is graded only when asked for by name, for no points."""
+    plug_ins: dict[str, str] = field(default_factory=dict)
+    """The kinds that it needs besides layerlab's own, and the package to install for each."""
+    digest: str = ""
+    data: bytes = field(default=b"", repr=False)
+    """The pack's file."""
+
+    def task(self, name: str) -> Task:
+        every = [*self.tasks, *self.stages]
+        for task in every:
+            if task.name == name:
+                return task
+        raise unknown(f"{self.assignment} task", name, (task.name for task in every))

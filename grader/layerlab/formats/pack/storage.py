@@ -1,0 +1,105 @@
+"""The pack file: safetensors, with the compressed manifest as one more array."""
+
+import hashlib
+import json
+import zlib
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from layerlab.errors import LayerlabError
+from layerlab.formats import codec
+from layerlab.formats.pack.model import Case, Check, KnownMistake, Pack, Task
+
+FORMAT = 2
+
+# What format 1 called the drivers and the rules that have since been folded into others.
+_OLD_DRIVERS = {
+    "autoencoder": ("training", {}),
+    "blocks": ("training", {}),
+    "tape_training": ("training", {}),
+    "dropout_operation": ("dropout", {"operation": True}),
+}
+_OLD_RULES = {
+    "calls.callback": "schedule.callback",
+    "calls.once": "graph.once",
+    "orders.refused": "order.refused",
+    "orders.topological": "order.topological",
+}
+
+
+def as_tree(value: Any) -> Any:
+    """A pack, or a part of one, as plain data."""
+    if isinstance(value, list):
+        return [as_tree(item) for item in value]
+    if not is_dataclass(value):
+        return value
+    names = [item.name for item in fields(value) if item.name not in ("digest", "data")]
+    return {name: as_tree(getattr(value, name)) for name in names}
+
+
+def seal(pack: Pack) -> Pack:
+    """The pack as it will be read back, with its `data` and `digest`."""
+    text, arrays = codec.split(as_tree(pack), share=True)
+    arrays["manifest"] = np.frombuffer(zlib.compress(text, 9), np.uint8)
+    # One metadata key, since safetensors writes several in no fixed order.
+    stamp = json.dumps({"format": FORMAT, "sha256": _checksum(arrays)})
+    return pack_from_bytes(safetensors.numpy.save(arrays, {"layerlab-pack": stamp}))
+
+
+def read_pack(path: Path) -> Pack:
+    try:
+        return pack_from_bytes(Path(path).read_bytes(), str(path))
+    except OSError as error:
+        raise LayerlabError(f"Cannot read the pack {path}: {error.strerror}.") from None
+
+
+def pack_from_bytes(data: bytes, name: str = "The pack") -> Pack:
+    try:
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        stamp = json.loads(header["__metadata__"]["layerlab-pack"])
+        if stamp["format"] > FORMAT:
+            raise LayerlabError(
+                f"{name} has pack format {stamp['format']}, from a newer layerlab. "
+                f"This one reads up to format {FORMAT}: upgrade it."
+            )
+        arrays = safetensors.numpy.load(data)
+        if _checksum(arrays) != stamp["sha256"]:
+            raise ValueError("wrong checksum")
+        for array in arrays.values():
+            array.flags.writeable = False
+        tree = codec.join(zlib.decompress(arrays["manifest"].tobytes()), arrays)
+        tasks = [_task(task) for task in tree.pop("tasks")]
+        stages = [_task(stage) for stage in tree.pop("stages", [])]
+        if stamp["format"] == 1:
+            for task in tasks:
+                _upgrade_from_format_1(task)
+        return Pack(**tree, tasks=tasks, stages=stages, digest=stamp["sha256"], data=data)
+    except (ValueError, KeyError, TypeError, zlib.error, safetensors.SafetensorError):
+        raise LayerlabError(f"{name} is damaged, or is not a layerlab pack.") from None
+
+
+def _task(tree: dict[str, Any]) -> Task:
+    cases = [
+        Case(**case | {"checks": [Check(**check) for check in case["checks"]]})
+        for case in tree.pop("cases")
+    ]
+    mistakes = [KnownMistake(**mistake) for mistake in tree.pop("mistakes")]
+    return Task(**tree, cases=cases, mistakes=mistakes)
+
+
+def _upgrade_from_format_1(task: Task) -> None:
+    task.driver, options = _OLD_DRIVERS.get(task.driver, (task.driver, {}))
+    task.options.update(options)
+    for check in (check for case in task.cases for check in case.checks):
+        check.rule = _OLD_RULES.get(check.rule, check.rule)
+
+
+def _checksum(arrays: dict[str, codec.Array]) -> str:
+    checksum = hashlib.sha256()
+    for key, array in sorted(arrays.items()):
+        checksum.update(f"{key}{array.dtype.str}{array.shape}".encode() + array.tobytes())
+    return checksum.hexdigest()

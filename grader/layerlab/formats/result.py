@@ -1,0 +1,134 @@
+"""The result of grading one submission. Every front end shows this and nothing else."""
+
+import json
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from layerlab.errors import LayerlabError
+
+FORMAT = 1
+
+Status = Literal["passed", "wrong", "error", "timeout", "not_started", "skipped"]
+
+
+@dataclass
+class AspectResult:
+    """One part of a task that earns points by itself: forward, input gradient, ..."""
+
+    name: str
+    score: float
+    max_score: float
+    passed: bool
+
+
+@dataclass
+class TaskResult:
+    """A skipped task has a `max_score` of 0, so that totals cover only what was graded."""
+
+    name: str
+    status: Status
+    score: float
+    max_score: float
+    mistake: str | None = None
+    message: str = ""
+    """What is wrong, in a sentence or two. The same for everyone who made a known mistake."""
+    file: str | None = None
+    line: int | None = None
+    place: str = ""
+    """`file` and `line` for people: "solution/mlp.py:88, in backward_impl"."""
+    hint: str = ""
+    convention: bool = False
+    """The mistake is another textbook's convention rather than a bug."""
+    aspects: list[AspectResult] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+    """The evidence. An entry with line breaks is preformatted; any other is a paragraph."""
+    notes: list[str] = field(default_factory=list)
+    """Remarks that cost no points."""
+    output: str = ""
+    """What the student's code printed, capped. Always empty for a hidden pack."""
+    case: int | None = None
+    """The position of the smallest failing case, for replaying it."""
+    cpu_seconds: float = field(default=0.0, compare=False)
+    """What a training or speed task took."""
+    curve: list[float] = field(default_factory=list)
+    """The loss during a training task. Always empty for a hidden pack."""
+
+    @property
+    def failed(self) -> bool:
+        return self.status not in ("passed", "skipped")
+
+    def feedback(self) -> str:
+        """All the advice as plain text, for front ends that have no layout of their own."""
+        parts = [self.place, self.message, self.hint, *self.details, *self.notes]
+        return "\n".join(part for part in parts if part)
+
+
+@dataclass
+class Result:
+    student: str
+    assignment: str
+    tasks: list[TaskResult]
+    notes: list[str] = field(default_factory=list)
+    """Remarks on the submission as a whole, such as a statement that was left out."""
+    review: list[str] = field(default_factory=list)
+    """Why a person should look at this submission. Empty for most."""
+    protections: list[str] = field(default_factory=list)
+    """The sandbox's protections that were in force."""
+    hidden: bool = False
+    pack: str = ""
+    """The digest of the pack that was used."""
+    identity: dict[str, Any] = field(default_factory=dict)
+    """From a class download: platform, id, name, email, sid, submitted_at, late, group."""
+    key: str = ""
+    """In a class run: a digest of all that decided this result, so that it can be reused."""
+
+    @property
+    def score(self) -> float:
+        return round(sum(task.score for task in self.tasks), 4)
+
+    @property
+    def max_score(self) -> float:
+        return round(sum(task.max_score for task in self.tasks), 4)
+
+    @property
+    def passed(self) -> bool:
+        return not any(task.failed for task in self.tasks)
+
+    def to_dict(self) -> dict[str, Any]:
+        head = {"format": FORMAT, "student": self.student, "assignment": self.assignment}
+        tasks = [
+            vars(task) | {"aspects": [dict(vars(aspect)) for aspect in task.aspects]}
+            for task in self.tasks
+        ]
+        totals = {"score": self.score, "max_score": self.max_score}
+        return head | totals | vars(self) | {"tasks": tasks}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict())
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "Result":
+        tasks = []
+        for task in data["tasks"]:
+            aspects = [_build(AspectResult, aspect) for aspect in task.get("aspects", [])]
+            tasks.append(_build(TaskResult, task | {"aspects": aspects}))
+        result: Result = _build(cls, data | {"tasks": tasks})
+        return result
+
+
+def _build(kind: type, data: dict[str, Any]) -> Any:
+    return kind(**{item.name: data[item.name] for item in fields(kind) if item.name in data})
+
+
+def read_result(path: Path) -> Result:
+    """Open a stored result of this or any earlier format."""
+    try:
+        data = json.loads(path.read_bytes())
+        if data["format"] > FORMAT:
+            raise LayerlabError(f"{path} was written by a newer layerlab. Upgrade to read it.")
+        return Result.from_dict(data)
+    except OSError as error:
+        raise LayerlabError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise LayerlabError(f"{path} is damaged, or is not a layerlab result.") from None

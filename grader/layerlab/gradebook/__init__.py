@@ -1,5 +1,0 @@
-"""From raw results to final grades, and from those to a learning platform's sheet."""
-
-from layerlab.gradebook.adjustments import Adjustments, read_adjustments
-
-__all__ = ["Adjustments", "read_adjustments"]

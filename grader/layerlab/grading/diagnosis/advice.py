@@ -1,0 +1,243 @@
+"""Writing up one task's result: the most specific true thing that can be said, and the evidence."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from layerlab.formats.pack import Check, Task
+from layerlab.formats.report import Fault, Frame, Report, Session
+from layerlab.formats.result import Status, TaskResult
+from layerlab.grading.diagnosis import evidence, slopes
+from layerlab.grading.diagnosis.conditions import find_condition
+from layerlab.grading.diagnosis.faults import Explainer
+from layerlab.grading.diagnosis.finding import Finding
+from layerlab.grading.diagnosis.known import recognise
+from layerlab.grading.diagnosis.patterns import find_pattern
+from layerlab.grading.judge import Verdict, judge, score
+from layerlab.kinds.common.mismatch import Outputs
+from layerlab.text import printable
+
+_WARNINGS = ("overflow", "divide by zero", "invalid value")
+# Patterns that say less than knowing in which cases the output is wrong.
+_VAGUE = ("varying-factor", "nearly-right", "constant-offset", "all-zero", "passed-through")
+
+
+def general_finding(
+    failing: Verdict, verdicts: list[Verdict], hidden: bool, probe: Callable[[], Outputs] = dict
+) -> Finding:
+    """What can be said of a wrong output without the catalogue."""
+    assert failing.mismatch is not None
+    if failing.mismatch.message:
+        return Finding(failing.mismatch.mistake, failing.mismatch.message, failing.mismatch.hint)
+    label = failing.check.label
+    alike = [v for v in verdicts if v.check.label == label]
+    pattern, condition = find_pattern(alike, hidden), find_condition(alike)
+    if pattern and condition and pattern.mistake in _VAGUE:
+        return replace(condition, message=f"{condition.message} {pattern.message}")
+    if pattern and pattern.mistake not in _VAGUE:
+        return pattern
+    ignored = (
+        None
+        if pattern and pattern.mistake == "all-zero"
+        else slopes.upstream_ignored(probe(), label)
+    )
+    return ignored or pattern or condition or Finding(None, _plainly_wrong(failing))
+
+
+@dataclass
+class Advice:
+    task: Task
+    report: Report
+    session: Session
+    explainer: Explainer
+
+    def __post_init__(self) -> None:
+        self._hidden = self.explainer.pack.hidden
+        self._places = self.explainer.places
+        self._verdicts = judge(self.task, self.report)
+        self._probed: Outputs | None = None
+
+    def result(self) -> TaskResult:
+        aspects = score(self.task, self._verdicts)
+        earned = round(sum(aspect.score for aspect in aspects), 4)
+        result = TaskResult(self.task.name, "passed", earned, self.task.max_score, aspects=aspects)
+        failed = [self._first_failure(aspect.name) for aspect in aspects if not aspect.passed]
+        # Work that was tried deserves advice before work that was not.
+        failed.sort(key=lambda verdict: verdict.fault is not None and _unwritten(verdict.fault))
+        if not self._hidden:
+            result.curve = self._curve()
+        if not failed:
+            result.notes += self._warnings()
+            return result
+        if not self._hidden:
+            result.output = printable(self.report.output).strip("\n")
+        if failed[0].fault and _unwritten(failed[0].fault):
+            self._not_written(result, failed[0])
+            return result
+        try:
+            self._advise(result, failed)
+        except Exception:
+            # The points are settled. A fault of ours in wording the advice must not lose them.
+            if os.environ.get("LAYERLAB_DEBUG"):
+                raise
+            result.status, result.message = "wrong", _plainly_wrong(failed[0])
+        return result
+
+    def _first_failure(self, aspect: str) -> Verdict:
+        return next(v for v in self._verdicts if v.check.aspect == aspect and v.credit < 1)
+
+    def _not_written(self, result: TaskResult, verdict: Verdict) -> None:
+        fault, name = verdict.fault, self.task.name
+        assert fault is not None
+        frames = self._places.real(fault.frames)
+        owner = frames[-1].function.partition(".")[0] if frames else name
+        broken = [item for item in self.explainer.left_out if item.defines == name]
+        result.status = "not_started"
+        if broken:
+            result.status, result.message = "error", self.explainer.note(broken[-1])
+            result.details = self.explainer.evidence(broken[-1].fault)[:1]
+            frames = broken[-1].fault.frames or [Frame(broken[-1].path, broken[-1].line, "")]
+        elif fault.kind == "absent":
+            result.message = self.explainer.absent(self.task)
+        elif owner != name and self._places.defines(owner) and not self._places.is_stub(name):
+            result.status, result.message = "error", f"It needs {owner}, which is not written yet."
+        elif result.score > 0:
+            result.status = "wrong"
+            result.message = f"The part that gives the {verdict.check.label} is not written yet."
+        self._point(result, frames or self._method(verdict))
+
+    def _advise(self, result: TaskResult, failed: list[Verdict]) -> None:
+        first = failed[0]
+        result.case = next(i for i, case in enumerate(self.task.cases) if case is first.case)
+        finding = self._finding(first)
+        result.mistake, result.convention = finding.mistake, finding.convention
+        result.message, result.hint = finding.message, finding.hint
+        if first.fault:
+            result.status = _status_of(first.fault)
+            self._point(result, first.fault.frames or self._method(first))
+        else:
+            result.status = "wrong"
+            self._point(result, self._method(first))
+            if not self._covers(finding, first):  # A named mistake already says where it is.
+                result.details += self._which_pass()
+        if not self.report.fault and first.case.label:
+            result.details.append(f"Smallest failing case: {first.case.label}{_moment(first)}")
+        if first.fault:
+            result.details += self.explainer.evidence(first.fault)
+        elif not self._hidden:
+            result.details += evidence.compare(first)
+        said = {finding.message}
+        for other in failed[1:]:
+            if other.fault and _unwritten(other.fault):
+                extra = f"The part that gives the {other.check.label} is not written yet."
+            elif known := self._known(other):
+                extra = "" if self._covers(finding, other) else known.message
+            else:
+                extra = ""
+            if extra and extra not in said:
+                said.add(extra)
+                result.details.append(f"Also, in {other.check.aspect}: {extra}")
+
+    def _covers(self, finding: Finding, verdict: Verdict) -> bool:
+        """Whether the mistake already named is known to fail this check too."""
+        named = (m for m in self.task.mistakes if m.id == finding.mistake)
+        return any(verdict.position in mistake.fingerprints for mistake in named)
+
+    def _known(self, verdict: Verdict) -> Finding | None:
+        known = (
+            None
+            if self.report.fault
+            else recognise(self.task, self._verdicts, verdict.check.aspect)
+        )
+        return Finding(known.id, known.explanation, known.hint, known.convention) if known else None
+
+    def _finding(self, verdict: Verdict) -> Finding:
+        if known := self._known(verdict):
+            return known
+        if verdict.fault is None:
+            return general_finding(verdict, self._verdicts, self._hidden, self._probe)
+        finding = self.explainer.explain(verdict.fault, self.task)
+        alike = [v for v in self._verdicts if v.check.label == verdict.check.label]
+        if condition := find_condition(alike):
+            when = condition.message.partition(" is wrong ")[2]
+            message = f"{finding.message} It fails {when}"
+            # Code that works once and then fails has a stale value, whatever the exception.
+            hint = condition.hint if condition.mistake == "only-on-later-calls" else finding.hint
+            return Finding(finding.mistake or condition.mistake, message, hint)
+        return finding
+
+    def _probe(self) -> Outputs:
+        """Ask the worker to compare the student's two passes, on a failing case free of kinks."""
+        if self._probed is None:
+            self._probed = {}
+            failing = [v.case for v in self._verdicts if not v.passed]
+            smooth = (case for case in failing if not any(map(_is_rough, case.checks)))
+            if (case := next(smooth, None)) and self.task.options.get("passes"):
+                report = self.session.run(replace(self.task, cases=[case]), probe=True)
+                self._probed = report.cases[0].outputs if report.cases else {}
+        return self._probed
+
+    def _which_pass(self) -> list[str]:
+        first = next(iter(self.task.points))
+        wrong = {
+            v.check.role for v in self._verdicts if v.mismatch and v.check.role == v.check.aspect
+        }
+        if not wrong - {first} or "passes" not in self.task.options:
+            return []
+        advice = slopes.which_pass(self._probe(), first not in wrong, self.task.options["passes"])
+        return [advice] if advice else []
+
+    def _method(self, verdict: Verdict) -> list[Frame]:
+        places = self.report.places
+        start = places.get(verdict.check.method) or places.get("")
+        if start is None or not self._places.real([start]):
+            return []
+        return [self._places.assignment_of(verdict.check.label, start)]
+
+    def _point(self, result: TaskResult, frames: list[Frame]) -> None:
+        for frame in self._places.real(frames)[-1:]:
+            result.file, result.line = frame.path, frame.line
+            result.place = self._places.describe(frame)
+
+    def _warnings(self) -> list[str]:
+        for case in self.report.cases:
+            if case.warning and case.warning[0] in _WARNINGS:
+                for frame in self._places.real(case.warning[1]):
+                    where = self._places.describe(frame)
+                    return [f"NumPy warns of {case.warning[0]} at {where}. It costs no points."]
+        return []
+
+    def _curve(self) -> list[float]:
+        curve = self.report.cases[0].outputs.get("curve") if self.report.cases else None
+        if curve is None or not self.task.slow:
+            return []
+        values = curve.ravel()[:200].astype(float)
+        return [float(f"{value:.4g}") for value in values[np.isfinite(values)]]
+
+
+def _plainly_wrong(verdict: Verdict) -> str:
+    return f"Your {verdict.check.label} is not the right one."
+
+
+def _unwritten(fault: Fault) -> bool:
+    return fault.kind in ("not-started", "absent")
+
+
+def _status_of(fault: Fault) -> Status:
+    if fault.kind in ("timeout", "waiting"):
+        return "timeout"
+    return "wrong" if fault.kind in ("modified-input", "output-shape", "too-large") else "error"
+
+
+def _is_rough(check: Check) -> bool:
+    conditions = check.traits.get("conditions", ())
+    return check.rule not in ("values.close", "values.untouched") or any(
+        c in conditions for c in ("extreme", "zeros", "ties")
+    )
+
+
+def _moment(verdict: Verdict) -> str:
+    moment = verdict.check.traits.get("moment")
+    return f" ({moment})" if moment else ""

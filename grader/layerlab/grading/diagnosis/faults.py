@@ -1,0 +1,236 @@
+"""Plain explanations of exceptions, timeouts and the like.
+
+For a hidden pack nothing that a worker wrote is repeated: its words only choose among ours.
+"""
+
+import builtins
+from dataclasses import dataclass
+
+from layerlab.errors import nearest
+from layerlab.formats.limits import Limits
+from layerlab.formats.pack import Pack, Task
+from layerlab.formats.report import Fault, Frame, LeftOut
+from layerlab.grading.diagnosis.finding import Finding
+from layerlab.grading.diagnosis.places import Places
+from layerlab.text import listing, one_line, points
+
+_READ_ONLY = Finding(
+    "input-modified",
+    "Your code writes into an array that it was given.",
+    "Others still need that array. Make a new one: x = x * 2, not x *= 2.",
+)
+_BY_KIND = {
+    "read-only": _READ_ONLY,
+    "modified-input": _READ_ONLY,
+    "missing-return": Finding(
+        "missing-return", "Your code returns None.", "Is a return statement missing on some path?"
+    ),
+    "not-an-array": Finding(None, "Your code returns something that is not an array of numbers."),
+    "too-large": Finding("wrong-shape", "Your result is far larger than the right one."),
+    "input": Finding(None, "Your code asks for input, and nobody is there to type it."),
+    "waiting": Finding(None, "Your code stopped to wait, and did not go on."),
+    "garbled": Finding(None, "Your code interfered with the grader, which got no usable answer."),
+    "unloadable": Finding(None, "The submission could not be loaded: too much of it never ends."),
+    "memory": Finding(None, "Your code ran out of memory."),
+    "parameter": Finding(None, "A parameter is missing after build, or has the wrong shape."),
+    "output-shape": Finding(None, "build sets an output_shape that the output does not have."),
+    "result-count": Finding(None, "It returns the wrong number of values."),
+    "not-finite": Finding(
+        "not-finite",
+        "A value became NaN or infinite.",
+        "Does the last layer suit the loss? Is the learning rate too large? Is there an overflow?",
+    ),
+    "shape": Finding("wrong-shape", "An array has the wrong shape."),
+    "gradient-not-set": Finding(None, "A parameter's gradient was never set."),
+}
+# Words in an exception's type and message, and what they mean.
+_BY_WORDS: list[tuple[tuple[str, ...], Finding]] = [
+    (("read-only",), _READ_ONLY),
+    (
+        ("not aligned", "mismatch in its core dimension"),
+        Finding(
+            "shapes-not-aligned",
+            "The shapes in a matrix product do not line up.",
+            "In a @ b, the last axis of a must match the first of b. Is one transposed?",
+        ),
+    ),
+    (
+        ("broadcast",),
+        Finding(
+            "shapes-do-not-broadcast",
+            "Two arrays' shapes do not fit together.",
+            "NumPy lines shapes up from the last axis. Check the axis and keepdims of each sum.",
+        ),
+    ),
+    (
+        ("cannot reshape",),
+        Finding(
+            "impossible-reshape",
+            "A reshape asks for another number of entries than the array has.",
+            "Is a size fixed in your code that should come from the input?",
+        ),
+    ),
+    (
+        ("IndexError", "AxisError"),
+        Finding(
+            "index-out-of-range",
+            "An index or an axis is out of range.",
+            "Check each loop's limits and each axis number against the shapes.",
+        ),
+    ),
+    (
+        ("truth value of an array",),
+        Finding(
+            "array-as-condition",
+            "A whole array is used where Python needs one True or False.",
+            "if, max and min do not work entry by entry; np.where and np.maximum do.",
+        ),
+    ),
+    (
+        ("values to unpack",),
+        Finding(
+            None, "A shape is unpacked into the wrong number of names.", "Which ranks can come?"
+        ),
+    ),
+    (
+        ("OverflowError", "FloatingPointError"),
+        Finding("overflow", "A number overflowed.", "Keep the argument of exp from being large."),
+    ),
+    (("NoneType",), Finding(None, "A value is None.", "Is a return or an assignment missing?")),
+    (
+        ("abstract",),
+        Finding(None, "The class lacks a method that it must have.", "Check the names."),
+    ),
+    (("MemoryError",), _BY_KIND["memory"]),
+    (("RecursionError",), Finding(None, "The recursion goes too deep.")),
+    (("SystemExit",), Finding(None, "Your code calls exit.")),
+    (("PermissionError",), Finding(None, "Your code tries something that grading does not allow.")),
+]
+
+
+@dataclass
+class Explainer:
+    pack: Pack
+    limits: Limits
+    places: Places
+    left_out: list[LeftOut]
+
+    def explain(self, fault: Fault, task: Task) -> Finding:
+        name = fault.name if self.places.mentions(fault.name) else ""
+        if fault.kind in (refusals := task.options.get("refusals", {})):
+            return Finding(None, refusals[fault.kind])
+        if fault.kind == "timeout":
+            limit = points(task.cpu_seconds or self.limits.cpu_seconds)
+            slowest = f" The slowest layer was {name}." if name and task.slow else ""
+            hint = "Vectorize it, or train less." if task.slow else "Does a loop never end?"
+            return Finding(None, f"It did not finish in {limit} CPU seconds.{slowest}", hint)
+        if fault.kind == "crash":
+            signal = f" ({fault.name})" if fault.name and not self.pack.hidden else ""
+            return Finding(None, f"Your code ended or crashed the Python process{signal}.")
+        if fault.kind == "ambiguous":
+            message = f"Several of your files define {task.name}, and it is not clear which counts."
+            return Finding(None, message, f"Put it in solution/{self.pack.assignment}.py.")
+        if fault.kind == "unavailable" or fault.type in ("ImportError", "ModuleNotFoundError"):
+            return self._unavailable(fault)
+        if fault.type == "NameError" and name:
+            return self._undefined(name)
+        return self._usual(fault)
+
+    def absent(self, task: Task) -> str:
+        others = {name for names in self.pack.modules.values() for name in names}
+        guess = nearest(task.name, set(self.places.definitions()[:500]) - others)
+        advice = f" Is {one_line(guess, 60)} meant to be it?" if guess else ""
+        return f"No definition of {task.name} was found.{advice}"
+
+    def evidence(self, fault: Fault) -> list[str]:
+        """The student's own frames; for a public pack also the message and the arrays' shapes."""
+        lines = []
+        for frame in self.places.real(fault.frames)[-4:]:
+            lines += [self.places.describe(frame), f"    {self.places.code(frame)}"]
+        details = ["\n".join(lines)] if lines else []
+        if self.pack.hidden and fault.kind != "syntax":
+            return details + ([fault.type] if _is_builtin_error(fault.type) else [])
+        if fault.message and fault.kind not in ("unavailable", "syntax"):
+            ours = fault.type in ("", "Refusal")
+            details.append(
+                one_line(fault.message if ours else f"{fault.type}: {fault.message}", 600)
+            )
+        elif fault.kind == "exception":
+            details.append(one_line(fault.type))
+        if fault.shapes:
+            shapes = (f"{one_line(name)} {shape}" for name, shape in fault.shapes.items())
+            details.append(f"Shapes there: {', '.join(shapes)}")
+        return details
+
+    def note(self, item: LeftOut) -> str:
+        """Why a top-level statement was left out."""
+        frames = self.places.real(item.fault.frames[:1]) or self.places.real([_frame_of(item)])
+        where = self.places.describe(frames[0]._replace(function="")) if frames else "One file"
+        what = item.defines if self.places.mentions(item.defines) else "the statement"
+        return f"{where}: {what} was left out, because {self.reason(item.fault)}."
+
+    def reason(self, fault: Fault) -> str:
+        fixed = {
+            "timeout": "it did not finish",
+            "waiting": "it stopped to wait",
+            "input": "it asks for input",
+            "memory": "it ran out of memory",
+            "crash": "it ended the Python process",
+            "garbled": "it interfered with the grader",
+            "not-started": "it uses something that is not written yet",
+        }
+        if fault.kind in fixed:
+            return fixed[fault.kind]
+        if fault.kind == "syntax":
+            return f"of a syntax error ({one_line(fault.message, 120)})"
+        if fault.kind == "unavailable" and self.places.mentions(fault.name):
+            return f"it uses {fault.name}, which is not available"
+        if fault.type == "SystemExit":
+            return "it calls exit"
+        if self.pack.hidden:
+            return f"it raised {fault.type}" if _is_builtin_error(fault.type) else "it failed"
+        return one_line(f"it raised {fault.type}: {fault.message}", 160).rstrip(": .")
+
+    def _usual(self, fault: Fault) -> Finding:
+        if fault.kind in _BY_KIND:
+            return _BY_KIND[fault.kind]
+        text = f"{fault.type} {fault.message}"
+        for words, finding in _BY_WORDS:
+            if any(word in text for word in words):
+                return finding
+        error = fault.type if _is_builtin_error(fault.type) else "an exception"
+        return Finding(None, f"Your code raised {error}.")
+
+    def _unavailable(self, fault: Fault) -> Finding:
+        name = fault.name or ("torch" if "needs torch" in fault.message else "")
+        module, _, item = name.removeprefix("solution.").partition(".")
+        if item and (broken := self._undefined(item)).hint == "Mend that first.":
+            return broken
+        if module in self.pack.modules and not item:
+            return Finding(None, f"It needs solution/{module}.py, which was not handed in.")
+        shown = name if name == "torch" or self.places.mentions(name) else "a package"
+        if item:
+            return Finding(None, f"It uses {shown}, which could not be imported.")
+        allowed = listing([*self.pack.packages, "the standard library"])
+        message = f"It uses {shown}, which is not available in this task."
+        return Finding(None, message, f"You may use {allowed}.")
+
+    def _undefined(self, name: str) -> Finding:
+        for item in self.left_out:
+            if item.defines == name:
+                return Finding(None, f"It needs {name}. {self.note(item)}", "Mend that first.")
+        for module, names in list(self.pack.modules.items())[1:]:
+            if name in names and not self.places.defines(name):
+                return Finding(
+                    None, f"It needs {name} from solution/{module}.py: hand that in too."
+                )
+        return Finding(None, f"The name {name} is not defined.", "Is it misspelt, or not imported?")
+
+
+def _frame_of(item: LeftOut) -> Frame:
+    return Frame(item.path, item.line, "")
+
+
+def _is_builtin_error(name: str) -> bool:
+    kind = vars(builtins).get(name)
+    return isinstance(kind, type) and issubclass(kind, BaseException)

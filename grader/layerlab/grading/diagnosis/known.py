@@ -1,0 +1,80 @@
+"""Recognising a known mistake by its fingerprints.
+
+A fingerprint is how a check failed and two weighted sums of the output: enough to recognise the
+output, and far too little to recover it.
+"""
+
+import math
+import re
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from layerlab.formats.codec import Array
+from layerlab.formats.pack import KnownMistake, Task
+from layerlab.grading.judge import Verdict
+
+Fingerprint = list[Any]
+
+# Under these rules many answers are right, so two people with one mistake may still differ.
+_LEAVE_A_CHOICE = ("values.between", "ties.split")
+_QUOTED = re.compile(r"'[^']*'|\S+\(\)|0x[0-9a-f]+")
+
+
+def fingerprints(verdicts: list[Verdict]) -> dict[str, Fingerprint]:
+    with np.errstate(all="ignore"):
+        return {v.position: _fingerprint(v) for v in verdicts if not v.passed}
+
+
+def _fingerprint(verdict: Verdict) -> Fingerprint:
+    if fault := verdict.fault:
+        if "read-only" in fault.message:
+            return ["read-only"]
+        return [f"{fault.kind} {fault.type} {_QUOTED.sub('', fault.message)[:120]}"]
+    mismatch, actual, check = verdict.mismatch, verdict.actual, verdict.check
+    assert mismatch is not None and actual is not None
+    if mismatch.mistake or (check.expected is None and mismatch.symptom in ("shape", "not-finite")):
+        return [mismatch.symptom]
+    # arcsinh keeps one huge entry from drowning the others, and rounding errors from counting.
+    scale = max(check.typical_size, 1e6 * check.options.get("floor", 0.0)) or 1.0
+    values = np.arcsinh(actual.ravel().astype(np.float64) / scale)
+    if mismatch.symptom != "values":
+        values = np.nan_to_num(values, nan=1e3, posinf=1e3, neginf=1e3)
+    sums = _weights(values.size) @ values if values.size < 100_000 else np.zeros(2)
+    return [f"{mismatch.symptom} {actual.shape}", round(sums[0], 7), round(sums[1], 7)]
+
+
+@cache
+def _weights(size: int) -> Array:
+    # Sines of squares look random, and are the same under every version of NumPy.
+    return np.sin(np.outer([1.0, 2.7], np.arange(1.0, size + 1) ** 2)) / math.sqrt(size or 1)
+
+
+def same(first: Fingerprint | None, second: Fingerprint | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    sums = zip(first[1:], second[1:], strict=False)
+    return first[0] == second[0] and all(abs(a - b) <= 3e-6 for a, b in sums)
+
+
+def recognise(task: Task, verdicts: list[Verdict], aspect: str) -> KnownMistake | None:
+    """The known mistake that explains every case of an aspect, and most of the rest."""
+    own = [v for v in verdicts if v.check.aspect == aspect and not v.excused]
+    exact = [v for v in own if v.check.rule not in _LEAVE_A_CHOICE]
+    deciding = exact if not all(v.passed for v in exact) else own
+    failed = {v.position for v in deciding if not v.passed}
+    positions = {v.position for v in deciding}
+    candidates = [m for m in task.mistakes if m.fingerprints.keys() & positions == failed]
+    if not candidates:
+        return None
+    observed = fingerprints(verdicts)
+    candidates = [
+        m for m in candidates if all(same(m.fingerprints[p], observed[p]) for p in failed)
+    ]
+
+    def agreement(mistake: KnownMistake) -> int:
+        prints = mistake.fingerprints
+        return sum(same(prints.get(v.position), observed.get(v.position)) for v in verdicts)
+
+    return max(candidates, key=agreement, default=None)

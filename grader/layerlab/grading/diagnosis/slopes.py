@@ -1,0 +1,34 @@
+"""Where the fault lies, from a probe that compares the student's backward with their forward."""
+
+import numpy as np
+
+from layerlab.grading.diagnosis.finding import Finding
+from layerlab.kinds.common.mismatch import Outputs
+
+
+def upstream_ignored(probed: Outputs, label: str) -> Finding | None:
+    flag = probed.get(f"ignores upstream: {label}")
+    if flag is None or flag.shape != () or not flag:
+        return None
+    return Finding(
+        "upstream-ignored",
+        f"Your {label} is the same whatever the upstream gradient is.",
+        "The chain rule has two factors. Where does grad_outputs come in?",
+    )
+
+
+def which_pass(probed: Outputs, forward_is_right: bool, names: tuple[str, str]) -> str:
+    """`names` are what the two directions are called, such as ("forward", "backward")."""
+    slopes = probed.get("slopes")
+    if slopes is None or slopes.ndim != 2 or slopes.shape[1] != 2 or not np.isfinite(slopes).all():
+        return ""
+    forward, backward = names
+    agree = np.allclose(slopes[:, 0], slopes[:, 1], rtol=1e-4, atol=1e-7)
+    if forward_is_right:
+        advice = (
+            f"Your {forward} is right and your {backward} is not its slope: mend the {backward}."
+        )
+        return "" if agree else advice
+    if agree:
+        return f"Your {backward} agrees with your {forward}, so mend the {forward} first."
+    return f"Your {backward} is not the slope of your own {forward}, so check both."

@@ -1,0 +1,185 @@
+"""Grading one submission with one pack. Every command and every platform comes through here."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
+
+from layerlab import kinds
+from layerlab.errors import LayerlabError
+from layerlab.formats.limits import Limits
+from layerlab.formats.pack import Pack, Task
+from layerlab.formats.report import Report
+from layerlab.formats.result import AspectResult, Result, TaskResult
+from layerlab.formats.submission import SourceFile, Submission
+from layerlab.grading.diagnosis.advice import Advice
+from layerlab.grading.diagnosis.faults import Explainer
+from layerlab.grading.diagnosis.places import Places
+from layerlab.grading.judge import judge
+from layerlab.grading.runners.base import OpenSubmission, Progress, Runner
+from layerlab.text import listing
+
+MOST_NOTES = 12
+
+
+class Grader:
+    """By default it confines the code, from one warm fork server.
+
+    So use one for each process or thread, in a `with` block.
+    """
+
+    def __init__(
+        self,
+        pack: Pack,
+        *,
+        quick: bool = False,
+        timeout: float | None = None,
+        memory_mb: int | None = None,
+        require_sandbox: bool = False,
+        runner: Runner | None = None,
+    ) -> None:
+        if timeout is not None and not 0 < timeout <= 1e6:
+            raise LayerlabError(f"The timeout must be a positive number of seconds, not {timeout}.")
+        for package in pack.packages:
+            if find_spec(package) is None:
+                raise LayerlabError(f"{pack.assignment} needs {package}: pip install {package}")
+        for kind, package in pack.plug_ins.items():
+            if kind not in kinds.plug_ins():
+                raise LayerlabError(
+                    f"{pack.assignment} needs the plug-in {package}, for its {kind!r} tasks: "
+                    f"pip install {package}, from where your course keeps it."
+                )
+        self.pack = pack
+        self._quick = quick
+        given: dict[str, Any] = {"cpu_seconds": timeout, "memory_mb": memory_mb}
+        self._limits = Limits(**pack.limits | {key: value for key, value in given.items() if value})
+        self._runner = runner or _confined_runner()
+        if require_sandbox:
+            self._require_sandbox()
+
+    def __enter__(self) -> "Grader":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._runner.close()
+
+    def grade(
+        self,
+        submission: Submission,
+        student: str = "",
+        tasks: Iterable[str] = (),
+        progress: Progress | None = None,
+        so_far: Callable[[Result], None] | None = None,
+    ) -> Result:
+        """Grade the named tasks, or all. Nothing that a student did makes this raise.
+
+        `so_far` is shown the unfinished result after each task.
+        """
+        pack = self.pack
+        names = {pack.task(name).name for name in tasks}
+        chosen = [task for task in pack.tasks if task.name in names or not names]
+        chosen = [stage for stage in pack.stages if stage.name in names] + chosen
+        result = Result(student, pack.assignment, [], hidden=pack.hidden, pack=pack.digest)
+        result.notes, result.review = list(submission.notes), list(submission.review)
+        if submission.problem or not submission.modules:
+            problem = submission.problem or "The submission holds no Python code."
+            result.tasks = [self._skipped(task) or _ungraded(task, problem) for task in chosen]
+            result.notes.append(problem)
+            result.review = list(dict.fromkeys([*result.review, problem]))
+            return result
+        session = self._runner.open(submission, pack, self._limits, progress)
+        marking = _Marking(session, Explainer(pack, self._limits, Places(submission), []))
+        try:
+            for task in chosen:
+                result.tasks.append(self._skipped(task) or marking.result(task))
+                if so_far:
+                    so_far(result)
+        finally:
+            session.close()
+        notes = [marking.explainer.note(item) for item in session.left_out]
+        result.notes += notes[:MOST_NOTES]
+        if len(notes) > MOST_NOTES:
+            result.notes.append(f"{len(notes) - MOST_NOTES} more statements were left out.")
+        result.protections = session.protections
+        result.review += _reasons_for_review(result, marking.kinds)
+        return result
+
+    def _skipped(self, task: Task) -> TaskResult | None:
+        if self._quick and task.slow:
+            return TaskResult(task.name, "skipped", 0, 0, message="Skipped by --quick.")
+        return None
+
+    def _require_sandbox(self) -> None:
+        from layerlab.grading.sandbox import missing_protections
+
+        empty = Submission({self.pack.assignment: SourceFile("empty.py", "")})
+        session = self._runner.open(empty, self.pack, self._limits)
+        session.run(replace(self.pack.tasks[0], cases=[]), alone=True)
+        if missing := missing_protections(session.protections):
+            self.close()
+            raise LayerlabError(f"The full sandbox is required, but here: {'; '.join(missing)}.")
+
+
+class _Marking:
+    """One submission's tasks, each graded at most once."""
+
+    def __init__(self, session: OpenSubmission, explainer: Explainer) -> None:
+        self._session = session
+        self.explainer = explainer
+        self.kinds: set[str] = set()
+        self._results: dict[str, TaskResult] = {}
+
+    def result(self, task: Task) -> TaskResult:
+        if task.name not in self._results:
+            posed, report, notes = self._conduct(task)
+            self.explainer.left_out = self._session.left_out
+            result = Advice(posed, report, self._session, self.explainer).result()
+            result.notes += [note for note in notes if note != result.message]
+            self.kinds.update([report.fault.kind] if report.fault else [])
+            result.cpu_seconds = round(report.cpu_seconds, 2) if task.slow else 0.0
+            self._results[task.name] = result
+            if result.status in ("wrong", "error", "timeout"):
+                self._point_to_prerequisites(task, result)
+        return self._results[task.name]
+
+    def _conduct(self, task: Task) -> tuple[Task, Report, list[str]]:
+        if task.procedure:
+            return kinds.procedure(task.procedure).conduct(task, self._session, judge)
+        return task, self._session.run(task), []
+
+    def _point_to_prerequisites(self, task: Task, result: TaskResult) -> None:
+        needed = [other for other in self.explainer.pack.tasks if other.name in task.needs]
+        wrong = [t.name for t in needed if self.result(t).status in ("wrong", "error", "timeout")]
+        if wrong:
+            first = f"Mend {listing(wrong)} first: if this task uses it, the fault may be there."
+            result.message, result.hint = first, f"{result.message} {result.hint}".strip()
+            result.mistake, result.convention = "prerequisite", False
+
+
+def _confined_runner() -> Runner:
+    # Imported late, since a browser has no sockets or processes.
+    from layerlab.grading.runners.confined import ConfinedRunner
+
+    return ConfinedRunner()
+
+
+def _ungraded(task: Task, problem: str) -> TaskResult:
+    aspects = [AspectResult(name, 0, points, False) for name, points in task.points.items()]
+    return TaskResult(task.name, "error", 0, task.max_score, message=problem, aspects=aspects)
+
+
+def _reasons_for_review(result: Result, kinds: set[str]) -> list[str]:
+    reasons = []
+    if timed_out := [task.name for task in result.tasks if task.status == "timeout"]:
+        reasons.append(f"Ran out of time in {listing(timed_out)}.")
+    if kinds & {"crash", "garbled", "unloadable"}:
+        reasons.append("The code crashed the worker, or interfered with it.")
+    if "ambiguous" in kinds:
+        reasons.append("Several files define the same task.")
+    if result.score == 0 and result.max_score > 0 and not reasons:
+        untouched = all(task.status in ("not_started", "skipped") for task in result.tasks)
+        reasons.append("No task was started." if untouched else "No task earned any points.")
+    return reasons

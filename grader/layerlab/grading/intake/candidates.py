@@ -1,0 +1,90 @@
+"""A file that may hold a student's code."""
+
+import re
+from functools import cached_property
+
+from layerlab.formats.submission import SourceFile
+from layerlab.grading.intake import outline
+from layerlab.grading.intake.decoding import decode
+from layerlab.grading.intake.files import MAX_SOURCE_MB, MB, File, Refused
+from layerlab.grading.intake.notebooks import read_notebook
+
+_EXTENSIONS = re.compile(r"(?:\.(?:py3?|pyw|ipynb|txt|json))+$")
+_COPY_SUFFIX = re.compile(r"(?:-\d+|-[0-9a-f-]{36}| ?\(\d+\)|(?: -)? copy(?: \d+)?| \d+)$")
+
+
+def module_name(file_name: str) -> str:
+    """ "MLP (2).py.txt" is "mlp": without what platforms and file managers add."""
+    stem = _EXTENSIONS.sub("", file_name.lower()[-255:]).removeprefix("copy of ").strip()
+    while (shorter := _COPY_SUFFIX.sub("", stem)) != stem:
+        stem = _EXTENSIONS.sub("", shorter)
+    return stem
+
+
+class Candidate:
+    """Reads its file once, and looks no deeper into it than it is asked to."""
+
+    def __init__(self, file: File) -> None:
+        self.path = file.path
+        self.name = module_name(file.name)
+        if self.name == "__init__":
+            self.name = ["", *file.path.lower().split("/")][-2]
+        self.fault: str | None = None
+        """Why the file cannot be used. Its source is then empty."""
+        self.saves: list[str] = []
+        self._text = ""
+        try:
+            self._text = self._read(file)
+        except Refused as refusal:
+            self.fault = str(refusal)
+
+    def _read(self, file: File) -> str:
+        text = decode(file.read())
+        if text is None:
+            raise Refused(f"{self.path} is not plain text. Hand in the Python file or notebook.")
+        if len(text) > MAX_SOURCE_MB * MB and not _is_notebook(text):
+            raise Refused(f"{self.path} holds more than {MAX_SOURCE_MB} MB of code.")
+        return text
+
+    @cached_property
+    def source(self) -> SourceFile:
+        if not _is_notebook(self._text):
+            return SourceFile(self.path, self._text)
+        try:
+            source, self.saves = read_notebook(self._text, self.path)
+        except Refused as refusal:
+            self.fault = str(refusal)
+            return SourceFile(self.path, "")
+        return source
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.source.text.strip()
+
+    def defines(self, tasks: list[str]) -> set[str]:
+        if not any(task in self._text for task in tasks):
+            return set()
+        return self._names.intersection(tasks)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return outline.defined_names(self.source.text)
+
+    @cached_property
+    def parts(self) -> dict[str, str]:
+        return outline.written_parts(self.source.text)
+
+    def work(self, tasks: list[str]) -> set[str]:
+        """The written parts of these tasks, without those that every stub comes with."""
+        return {
+            part
+            for part in self.parts
+            if outline.owner_of(part) in tasks and not part.endswith((".__init__", ".build"))
+        }
+
+    def disagrees_with(self, other: "Candidate") -> bool:
+        return any(other.parts.get(part, code) != code for part, code in self.parts.items())
+
+
+def _is_notebook(text: str) -> bool:
+    return text[:200].lstrip().startswith("{")

@@ -1,0 +1,1 @@
+"""Ways of running a submission: confined, or in this process."""

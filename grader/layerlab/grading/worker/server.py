@@ -1,0 +1,115 @@
+"""The fork server: a fresh interpreter that has seen no pack and no submission.
+
+It imports NumPy once, then forks a worker on request. Each worker talks to the judge over a
+socket of its own, so nothing of one submission is here when the next is forked. Where forking is
+not safe, the process is itself the one worker.
+"""
+
+import contextlib
+import gc
+import json
+import os
+import random
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+from typing import Any
+
+import numpy as np
+import numpy.random.bit_generator
+
+from layerlab.catalog import load_interface
+from layerlab.formats import codec
+from layerlab.formats.limits import Limits
+from layerlab.grading.sandbox import Sandbox
+from layerlab.grading.worker.channel import Channel
+from layerlab.grading.worker.loader import keep_shortcut_off
+from layerlab.grading.worker.service import serve
+from layerlab.kinds import load_drivers
+
+
+def main(handle: str) -> None:
+    if sys.platform == "win32":
+        control = socket.fromshare(sys.stdin.buffer.read())
+    else:
+        control = socket.socket(fileno=int(handle))
+    load_interface()
+    channel = Channel(control)
+    with contextlib.suppress(EOFError, ConnectionError):
+        setup = json.loads(channel.receive())
+        limits = Limits(**setup["limits"])
+        sandbox = Sandbox(setup["packages"], limits, portable=setup["portable"])
+        _warm_up(setup)
+        channel.send(b"ready")
+        if "scratch" in setup:
+            _silence()
+            serve(control, setup["scratch"], sandbox, limits)
+        else:
+            _fork_on_request(control, sandbox, limits)
+    os._exit(0)
+
+
+def _warm_up(setup: dict[str, Any]) -> None:
+    """Do once what every worker would otherwise do for itself."""
+    if "torch" in setup["packages"]:
+        import torch
+
+        torch.set_num_threads(1)
+        torch.set_default_dtype(torch.float64)
+    load_drivers(setup["drivers"])
+    # A generator made without a seed asks for entropy here: give it the seeded stream.
+    vars(numpy.random.bit_generator)["randbits"] = random.getrandbits
+    keep_shortcut_off()
+    codec.loads(codec.dumps(np.ones((2, 2)) @ np.ones((2, 2))))
+    gc.freeze()
+
+
+def _silence() -> None:
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+
+
+def _fork_on_request(control: socket.socket, sandbox: Sandbox, limits: Limits) -> None:
+    """A request with a socket starts a worker; a process id ends one. The judge's exit ends all."""
+    scratches: dict[int, str] = {}
+    try:
+        while True:
+            request, descriptors, _, _ = socket.recv_fds(control, 8, 1)
+            if not request:
+                return
+            if descriptors:
+                scratch = tempfile.mkdtemp(prefix="layerlab-")
+                answer = os.fork()
+                if answer == 0:
+                    try:
+                        os.setsid()
+                        control.close()
+                        _silence()
+                        serve(socket.socket(fileno=descriptors[0]), scratch, sandbox, limits)
+                    finally:
+                        os._exit(0)
+                os.close(descriptors[0])
+                scratches[answer] = scratch
+            else:
+                pid = int.from_bytes(request)
+                answer = _end(pid, scratches.pop(pid))
+            control.sendall(answer.to_bytes(8, signed=True))
+    finally:
+        for pid, scratch in scratches.items():
+            _end(pid, scratch)
+
+
+def _end(pid: int, scratch: str) -> int:
+    for kill in (os.kill, os.killpg):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            kill(pid, signal.SIGKILL)
+    status = os.waitpid(pid, 0)[1]
+    try:
+        os.rmdir(scratch)
+    except OSError:
+        with contextlib.suppress(RecursionError):
+            shutil.rmtree(scratch, ignore_errors=True)
+    return os.waitstatus_to_exitcode(status)

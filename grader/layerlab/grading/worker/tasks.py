@@ -1,0 +1,32 @@
+"""Answering one request for a task, in a worker or in this process."""
+
+import inspect
+from types import FunctionType
+from typing import Any
+
+from layerlab.kinds.common.faults import Sources, describe
+from layerlab.kinds.common.trial import Setting, run_cases
+
+
+def answer(request: dict[str, Any], setting: Setting) -> dict[str, Any]:
+    """What the request's cases give, in the form that `Report.parse` takes."""
+    reply: dict[str, Any] = {}
+    try:
+        target = setting.find(request["name"])
+        reply["places"] = _places(target, setting.sources)
+        reply["cases"] = run_cases(target, request, setting)
+    except Exception as error:
+        reply["fault"] = describe(error, setting.sources)
+    return reply
+
+
+def _places(target: Any, sources: Sources) -> dict[str, list[Any]]:
+    """Where the student wrote a function, or each method of a class."""
+    functions = {"": inspect.unwrap(target)}
+    for owner in reversed(getattr(target, "__mro__", ())):
+        functions |= {name: getattr(f, "__func__", f) for name, f in vars(owner).items()}
+    return {
+        name: [code.co_filename, code.co_firstlineno, code.co_qualname]
+        for name, function in functions.items()
+        if isinstance(function, FunctionType) and (code := function.__code__).co_filename in sources
+    }

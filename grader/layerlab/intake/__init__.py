@@ -1,6 +1,0 @@
-"""Turns whatever a student handed in into source text. No student code runs here."""
-
-from layerlab.intake.notebooks import source_from_cells
-from layerlab.intake.reading import read_submission
-
-__all__ = ["read_submission", "source_from_cells"]

@@ -1,1 +1,0 @@
-"""The process that holds the answers: it starts workers and compares what they return."""

@@ -1,0 +1,1 @@
+"""A function that cuts samples and their targets into batches."""

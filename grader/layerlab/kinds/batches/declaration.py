@@ -1,0 +1,65 @@
+"""Declaring a task of the batches kind, and freezing its cases."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from layerlab.formats.codec import Array
+from layerlab.formats.pack import Case, Check
+from layerlab.kinds.common.declaration import Declaration
+from layerlab.kinds.common.recipes import Recipe
+
+# Over all the epochs of a shuffled case. With four samples, that is enough to test each place.
+DRAWS = 2400
+# So that an unwanted shuffle of three samples cannot leave them in order by luck.
+UNSHUFFLED_EPOCHS = 12
+
+
+class BatchesTask(Declaration):
+    """The function takes (x, y, batch_size, shuffle), and gives pairs of arrays.
+
+    A case is `case(x_shape, y_shape, batch_size=...)`, perhaps with `shuffle`. The oracle gives
+    the sizes of the batches from the number of samples and the batch size.
+    """
+
+    driver = "batches"
+
+    def __init__(
+        self, reference: Any, *, oracle: Callable[[int, int], Sequence[int]], **common: Any
+    ) -> None:
+        super().__init__(reference, **common)
+        self.oracle = oracle
+
+    def options(self) -> dict[str, Any]:
+        refusals = {
+            "pairs": "It must give pairs (x_batch, y_batch), from a generator or in a list.",
+            "batch-shape": "The two halves of a batch must hold equally many samples, and keep "
+            "all the axes of x and y, even for one sample.",
+            "batch-count": "The number of batches changes from one call to the next.",
+        }
+        return {"refusals": refusals}
+
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+        x, y = (_distinct(shape, random) for shape in recipe.values)
+        x = x + random.uniform(0, 0.25, x.shape)
+        batch_size, shuffle = (
+            self.with_defaults(recipe.arguments)[name] for name in ("batch_size", "shuffle")
+        )
+        repeats = math.ceil(DRAWS / len(x)) if shuffle and len(x) > 1 else UNSHUFFLED_EPOCHS
+        expected = np.tile(self.oracle(len(x), batch_size), (repeats, 1))
+        sizes = Check("sizes", "batch sizes", "sizes", expected, "batches.sizes")
+        order = Check("x", "order", "shuffling" if shuffle else "order")
+        order.rule = "batches.shuffled" if shuffle else "batches.in_order"
+        order.options = {"x": x, "y": y, "batch_size": batch_size, "repeats": repeats}
+        arguments = [batch_size, shuffle][: len(recipe.arguments)]
+        label = f"x {x.shape}, y {y.shape}, batch_size={batch_size}, shuffle={shuffle}"
+        inputs = {"x": x, "y": y, "arguments": arguments, "repeats": repeats}
+        return Case(label, inputs, [sizes, order])
+
+
+def _distinct(shape: tuple[int, ...], random: Generator) -> Array:
+    """Whole numbers, all different and not sorted, so that every sample can be traced."""
+    return 1 + random.permutation(math.prod(shape)).reshape(shape)

@@ -1,0 +1,1 @@
+"""A layer that drops entries at random."""

@@ -1,0 +1,1 @@
+"""A plain function of arrays and numbers."""

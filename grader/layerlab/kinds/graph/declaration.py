@@ -1,0 +1,158 @@
+"""Declaring a task of the graph kind, and freezing its cases."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from typing import Any, Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from layerlab.formats.codec import Array
+from layerlab.formats.pack import Case, Check
+from layerlab.kinds.common.declaration import Declaration, as_array, rounding_floor, tensor
+from layerlab.kinds.common.recipes import Recipe
+from layerlab.kinds.common.values import mixed
+
+Shape = tuple[int, ...]
+Parameters = dict[str, dict[str, Array]]
+INPUT = "input"
+
+
+@dataclass(frozen=True)
+class Node:
+    """One of the driver's layers: a "linear" map to `units`, a "sine", or a weighted "mix"."""
+
+    kind: Literal["linear", "sine", "mix"]
+    sources: tuple[str, ...]
+    units: int = 0
+    nested: bool = False
+    """Inside a SkipConnection."""
+    penalized: bool = False
+    """With an activity penalty."""
+
+
+class GraphTask(Declaration):
+    """The constructor takes (loss, optimizer, input_shape, nodes, output). Autograd is the oracle.
+
+    A case is `case(*passes, nodes={name: Node}, output=name)`, with a family of inputs for each
+    pass. One that `.raises(ValueError)` must be refused by the constructor, and counts as "shapes".
+    One that `.counts_as("buffers")` runs no passes, so that their faults do not cost that aspect.
+    """
+
+    driver = "graph"
+
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+        nodes, output = recipe.arguments["nodes"], recipe.arguments["output"]
+        batches = [family.draw(random) for family in recipe.values]
+        parameters = _draw_parameters(nodes, batches[0].shape[1:], random)
+        inputs: dict[str, Any] = {
+            "input_shape": batches[0].shape[1:],
+            "nodes": [
+                asdict(node) | {"name": name, "parameters": list(parameters[name].items())}
+                for name, node in nodes.items()
+            ],
+            "output": output,
+        }
+        wiring = "; ".join(f"{name} <- {', '.join(node.sources)}" for name, node in nodes.items())
+        shapes = ", then ".join(str(batch.shape) for batch in batches)
+        label = f"inputs {shapes}, nodes [{wiring}], output {output}"
+        if recipe.error:
+            check = Check("refused", "check of the shapes", "shapes", rule="values.refused")
+            check.options, check.method = {"error": recipe.error}, "build_impl"
+            return Case(label, inputs | {"raises": True}, [check])
+        inputs["passes"], checks = [], []
+        for index, x in enumerate([] if recipe.aspect == "buffers" else batches):
+            upstream, found = _run_oracle(nodes, output, parameters, x, random)
+            inputs["passes"].append({"inputs": x, "upstream": upstream})
+            moment = f"pass {index + 1}" if len(batches) > 1 else ""
+            traits = {"conditions": ["later"] * (index > 0), "moment": moment}
+            checks += [replace(c, output=f"{index} {c.output}", traits=traits) for c in found]
+        flat = _flat([value for own in parameters.values() for value in own.values()])
+        inputs["written"] = mixed(2, len(flat)).draw(random)
+        return Case(label, inputs, checks + _buffer_checks(flat, inputs["written"]))
+
+
+def _draw_parameters(nodes: dict[str, Node], input_shape: Shape, random: Generator) -> Parameters:
+    @cache
+    def shape_of(name: str) -> Shape:
+        if name == INPUT:
+            return input_shape
+        shape = shape_of(nodes[name].sources[0])
+        return (*shape[:-1], nodes[name].units) if nodes[name].kind == "linear" else shape
+
+    parameters = {}
+    for name, node in nodes.items():
+        shapes: dict[str, Shape] = {}
+        if node.kind == "linear":
+            shapes = {
+                "weights": (shape_of(node.sources[0])[-1], node.units),
+                "biases": (node.units,),
+            }
+        elif node.kind == "mix":
+            shapes = {"shares": (len(node.sources),)}
+        parameters[name] = {key: mixed(*s, high=1.2).draw(random) for key, s in shapes.items()}
+    return parameters
+
+
+def _run_oracle(
+    nodes: dict[str, Node], output: str, parameters: Parameters, x: Array, random: Generator
+) -> tuple[Array, list[Check]]:
+    """An upstream gradient, and what one pass in each direction must give."""
+    import torch
+
+    leaves = {n: {key: tensor(v, True) for key, v in own.items()} for n, own in parameters.items()}
+    data = tensor(x, True)
+    penalties: list[Any] = []
+
+    @cache
+    def value(name: str) -> Any:
+        if name == INPUT:
+            return data
+        node, own = nodes[name], leaves[name]
+        first, *_ = sources = [value(source) for source in node.sources]
+        if node.kind == "linear":
+            result = torch.nn.functional.linear(first, own["weights"].T, own["biases"])
+        elif node.kind == "mix":
+            result = torch.stack(sources, dim=-1) @ own["shares"]
+        else:
+            result = first.sin()
+        if node.penalized:
+            penalties.append(result.square().sum() / (2 * len(x)))
+        return first + result if node.nested else result
+
+    upstream = mixed(*value(output).shape).draw(random)
+    loss = (value(output) * tensor(upstream)).sum() + sum(penalties)
+    wanted = [data, *(leaf for own in leaves.values() for leaf in own.values())]
+    of_x, *rest = map(as_array, torch.autograd.grad(loss, wanted, materialize_grads=True))
+    once = np.ones(len(nodes))
+    checks = [
+        Check("output", "output", "forward", as_array(value(output))),
+        Check("forward calls", "forward", "forward", once, "graph.once"),
+        Check("backward calls", "backward", "backward", once, "graph.once"),
+        Check("input gradient", "input gradient", "backward", of_x),
+        Check("gradients", "gradient of the parameters", "backward", _flat(rest)),
+    ]
+    for check in checks:
+        check.method, check.options = f"{check.role}_impl", rounding_floor(x, upstream)
+    return upstream, checks
+
+
+def _buffer_checks(flat: Array, written: Array) -> list[Check]:
+    expected = {
+        "first parameters": ("parameter buffer in a new model", flat),
+        "first gradients": ("gradient buffer in a new model", np.zeros_like(flat)),
+        "layer parameters": ("view of the parameters, after a write to their buffer,", written[0]),
+        "layer gradients": ("view of the gradients, after a write to their buffer,", written[1]),
+        "repacked parameters": ("parameter buffer, packed again from its own views,", written[0]),
+        "repacked gradients": ("gradient buffer, packed again from its own views,", written[1]),
+        "updated parameters": ("parameter buffer after an update", flat - flat**2),
+        "updated gradients": ("gradient buffer after an update", flat**2),
+    }
+    return [
+        Check(name, label, "buffers", values, options=rounding_floor(flat), method="pack_impl")
+        for name, (label, values) in expected.items()
+    ]
+
+
+def _flat(arrays: list[Array]) -> Array:
+    return np.concatenate([np.zeros(0), *map(np.ravel, arrays)])

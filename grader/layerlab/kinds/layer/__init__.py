@@ -1,0 +1,1 @@
+"""A `Layer`: outputs, the input gradient and parameter gradients, over one pass or several."""

@@ -1,0 +1,183 @@
+"""Declaring a task of the layer kind, and freezing its cases."""
+
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from typing import Any, Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from layerlab.catalog import load_interface
+from layerlab.errors import LayerlabError
+from layerlab.formats.codec import Array
+from layerlab.formats.pack import Case, Check
+from layerlab.kinds.common.declaration import (
+    Declaration,
+    as_array,
+    call_by_name,
+    rounding_floor,
+    tensor,
+)
+from layerlab.kinds.common.recipes import Recipe, describe
+from layerlab.kinds.common.subgradients import allow_kinks, allow_ties
+from layerlab.kinds.common.traits import shape_traits
+from layerlab.kinds.common.trial import Setting, Trial
+from layerlab.kinds.common.values import mixed
+from layerlab.kinds.layer.driver import build, updated
+
+
+class LayerTask(Declaration):
+    """The oracle is a torch function of the inputs; autograd gives the gradients.
+
+    It is also given whichever of these it names: the constructor's arguments, the parameters,
+    `training`, and `state`, a dict that lasts from pass to pass. `subgradients` says where more
+    than one input gradient is right. `either_orientation` names matrices that a student may
+    declare transposed.
+    """
+
+    driver = "layer"
+
+    def __init__(
+        self,
+        reference: Any,
+        *,
+        oracle: Callable[..., Any],
+        subgradients: Literal["kinks", "ties"] | None = None,
+        either_orientation: Iterable[str] = (),
+        **common: Any,
+    ) -> None:
+        super().__init__(reference, **common)
+        self.oracle = oracle
+        self.subgradients = subgradients
+        self.either_orientation = list(either_orientation)
+
+    def options(self) -> dict[str, Any]:
+        options = super().options() | {"passes": ("forward", "backward")}
+        if not self.either_orientation:
+            return options
+        for recipe in self.recipes:
+            input_shape = recipe.values[0].draw(np.random.default_rng(0)).shape[1:]
+            every = self._parameter_shapes(recipe, input_shape)
+            shapes = {name: every[name] for name in self.either_orientation}
+            if all(shape != shape[::-1] for shape in shapes.values()):
+                sample = {"arguments": recipe.arguments, "input_shape": input_shape}
+                return options | {"either_orientation": sample | {"shapes": shapes}}
+        raise LayerlabError(f"{self.name}: either_orientation needs a case that is not square.")
+
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+        batches = [family.draw(random) for family in recipe.values]
+        parameters = first_parameters = {
+            name: recipe.parameters.get(name, mixed(*shape, low=0.2, high=1.4)).draw(random)
+            for name, shape in self._parameter_shapes(recipe, batches[0].shape[1:]).items()
+        }
+        state: dict[str, Any] = {}
+        passes, checks, labels = [], [], []
+        shared = [name for name in recipe.conditions if name == "extreme"]
+        for index, (family, inputs) in enumerate(zip(recipe.values, batches, strict=True)):
+            training = "evaluation" not in family.conditions
+            conditions = [*family.conditions, *shared, *["later"] * (index > 0)]
+            traits = shape_traits(inputs, self.with_defaults(recipe.arguments), *conditions)
+            if len(batches) > 1:
+                traits["moment"] = f"pass {index + 1}"
+            given = {"inputs": inputs, "training": training}
+            if training and index == 0 and len(batches) > 1:
+                given["interrupted"] = True
+            one_pass = _Pass(self, recipe, index, given, parameters, traits)
+            checks += one_pass.checks(state, random)
+            passes.append(given)
+            name = "inputs" if training else "evaluation on"
+            labels.append(describe("then " * (index > 0) + name, inputs, family.note))
+            if "upstream" in given:
+                parameters = {name: updated(value) for name, value in parameters.items()}
+        labels += [describe(name, value) for name, value in recipe.arguments.items()]
+        assert checks[0].expected is not None
+        inputs = {
+            "arguments": recipe.arguments,
+            "parameters": first_parameters,
+            "passes": passes,
+            "output_shape": checks[0].expected.shape[1:],
+        }
+        return Case(", ".join(labels), inputs, checks)
+
+    def _parameter_shapes(
+        self, recipe: Recipe, input_shape: tuple[int, ...]
+    ) -> dict[str, tuple[int, ...]]:
+        trial = Trial(Setting(load_interface(), find=lambda name: None), {}, 0)
+        layer = build(self.reference, recipe.arguments, input_shape, trial)
+        return {name: getattr(layer, name).shape for name in layer.parameter_names}
+
+
+class _Pass:
+    """What the oracle expects of one forward pass and, in training, the backward pass after it."""
+
+    def __init__(
+        self,
+        task: LayerTask,
+        recipe: Recipe,
+        index: int,
+        given: dict[str, Any],
+        parameters: dict[str, Array],
+        traits: dict[str, Any],
+    ) -> None:
+        self._task, self._recipe, self._index = task, recipe, index
+        self._given, self._parameters, self._traits = given, parameters, traits
+
+    def checks(self, state: dict[str, Any], random: Generator) -> list[Check]:
+        given, before = self._given, deepcopy(state)
+        inputs = given["inputs"]
+        result, leaves = self._forward(inputs, state)
+        output = self._check("output", "forward", as_array(result), "forward_impl")
+        if not given["training"]:
+            output.aspect = "state"
+        if not given["training"] or "no backward" in self._traits["conditions"]:
+            return [output]
+        family = self._recipe.upstream or mixed(*result.shape)
+        upstream = given["upstream"] = family.draw(random)
+        conditions = self._traits["conditions"] + ["interrupted"] * ("interrupted" in given)
+        self._traits = self._traits | {"upstream": upstream, "conditions": conditions}
+        gradients = self._backward(result, leaves)
+        checks = [output]
+        if "" in gradients:
+            check = self._check("input gradient", "input gradient", gradients[""], "backward_impl")
+            checks.append(check)
+            if self._task.subgradients == "kinks":
+                allow_kinks(
+                    check,
+                    lambda at: self._backward(*self._forward(at, deepcopy(before)))[""],
+                    inputs,
+                )
+            elif self._task.subgradients == "ties":
+                allow_ties(
+                    check,
+                    lambda at: as_array(self._forward(at, deepcopy(before))[0]),
+                    inputs,
+                    upstream,
+                )
+        role = "parameter gradients"
+        for name in self._parameters:
+            checks.append(self._check(f"{name}_grad", role, gradients[name], "backward_impl"))
+        for name, value in self._parameters.items():
+            after = Check(f"{self._index} {name}", f"{name} after an update", role, updated(value))
+            after.rule, after.method = "values.untouched", "backward_impl"
+            checks.append(after)
+        return checks
+
+    def _check(self, label: str, role: str, expected: Array, method: str) -> Check:
+        floor = rounding_floor(self._given["inputs"], self._given.get("upstream"))
+        name = f"{self._index} {label}"
+        return Check(name, label, role, expected, options=floor, method=method, traits=self._traits)
+
+    def _forward(self, inputs: Array, state: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        parameters = {name: tensor(value, True) for name, value in self._parameters.items()}
+        x = tensor(inputs, True)
+        offered = self._task.with_defaults(self._recipe.arguments) | parameters
+        offered |= {"training": self._given["training"], "state": state}
+        result = call_by_name(self._task.oracle, x, **offered)
+        return result, ({"": x} if x.requires_grad else {}) | parameters
+
+    def _backward(self, result: Any, leaves: dict[str, Any]) -> dict[str, Array]:
+        import torch
+
+        upstream = tensor(self._given["upstream"])
+        found = torch.autograd.grad(result, list(leaves.values()), upstream, materialize_grads=True)
+        return dict(zip(leaves, map(as_array, found), strict=True))

@@ -1,0 +1,172 @@
+"""A layer: built, given parameters by name, and taken through passes with updates between."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from layerlab.formats.codec import Array
+from layerlab.kinds.common.differences import slope_along
+from layerlab.kinds.common.faults import Refusal
+from layerlab.kinds.common.trial import Trial, construct
+
+
+def updated(parameter: Array) -> Array:
+    """The update between passes. It ignores the gradient, so a wrong one spoils no later pass."""
+    return 0.5 * parameter + 0.25
+
+
+def build(kind: Any, arguments: dict[str, Any], input_shape: tuple[int, ...], trial: Trial) -> Any:
+    """Create a layer and build it as if it came after another."""
+
+    class Halving(trial.setting.interface.Optimizer):  # type: ignore[name-defined]
+        def get_parameter_updater(self, shape: Any) -> Callable[[Array, Array], Array]:
+            return lambda parameter, gradient: updated(parameter)
+
+    layer = construct(kind, arguments, trial)
+    layer.build(Halving(), SimpleNamespace(output_shape=input_shape))
+    layer.guarded = False  # The judge does the checking, and gives partial credit.
+    return layer
+
+
+def run_another(kind: Any, arguments: dict[str, Any], inputs: Array, trial: Trial) -> None:
+    """As in a model, a second layer of the class runs between the first one's two passes."""
+    with trial.step("another layer"):
+        other_inputs = np.roll(inputs.ravel()[::-1], 1).reshape(inputs.shape)
+        build(kind, arguments, inputs.shape[1:], trial).forward(other_inputs)
+
+
+class Parameters:
+    """Reads and writes a layer's parameters in the task's layout, whichever the layer declared."""
+
+    def __init__(self, layer: Any, values: dict[str, Array], transposed: set[str]) -> None:
+        self._layer = layer
+        self._transposed = transposed
+        self._shapes = {name: value.shape for name, value in values.items()}
+        self._declared = {}
+        for name, value in values.items():
+            own = getattr(layer, name, None)
+            if own is Ellipsis:
+                raise NotImplementedError
+            if not isinstance(own, np.ndarray):
+                raise Refusal("parameter", f"After build there is no parameter `self.{name}`.")
+            wanted = value.T if name in transposed else value
+            if own.squeeze().shape != wanted.squeeze().shape:
+                found = f"has shape {own.shape}, but should have {value.shape}"
+                raise Refusal("parameter", f"After build `self.{name}` {found}.")
+            self._declared[name] = own.shape
+        self.write(values)
+
+    def write(self, values: dict[str, Array]) -> None:
+        for name, value in values.items():
+            own = (value.T if name in self._transposed else value).reshape(self._declared[name])
+            current = getattr(self._layer, name)
+            if (
+                current.shape == own.shape
+                and current.dtype == own.dtype
+                and current.flags.writeable
+            ):
+                current[...] = own  # In place, for a layer that keeps a second name for it.
+            else:
+                setattr(self._layer, name, own.copy())
+
+    def read(self, name: str, suffix: str = "") -> Any:
+        own = getattr(self._layer, name + suffix, None)
+        if own is None:
+            return np.zeros(self._shapes[name])
+        if not isinstance(own, np.ndarray):
+            return own
+        fits = own.shape == self._declared[name]
+        own = own.T if name in self._transposed else own
+        if not fits and own.shape == self._shapes[name]:
+            return own[None]  # The task's shape but not the layer's own: no update could use it.
+        return own.reshape(self._shapes[name]) if fits else own
+
+
+def _prepare(kind: Any, inputs: dict[str, Any], trial: Trial) -> tuple[Any, Parameters]:
+    transposed = set()
+    if either := trial.options.get("either_orientation"):
+        # A square matrix does not show which way round it is, so ask a layer that is not square.
+        sample = build(kind, either["arguments"], either["input_shape"], trial)
+        for name, shape in either["shapes"].items():
+            if np.shape(getattr(sample, name, ())) == shape[::-1]:
+                transposed.add(name)
+    layer = build(kind, inputs["arguments"], inputs["passes"][0]["inputs"].shape[1:], trial)
+    return layer, Parameters(layer, inputs["parameters"], transposed)
+
+
+def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+    layer, parameters = _prepare(kind, inputs, trial)
+    values, promised = inputs["parameters"], layer.output_shape
+    for index, given in enumerate(inputs["passes"]):
+        layer.is_training = given["training"]
+        output = f"{index} output"
+        with trial.step(output):
+            result = trial.record(output, layer.forward(trial.lend(given["inputs"])))
+        if output not in trial.outputs:
+            return trial.stop(output)
+        if index == 0 and result is not None and result.shape[1:] == inputs["output_shape"]:
+            _check_output_shape(promised, result, trial)
+        if "upstream" not in given:
+            continue
+        if given.get("interrupted"):
+            run_another(kind, inputs["arguments"], given["inputs"], trial)
+        gradients = {f"{index} {name}_grad": name for name in values}
+        with trial.step(f"{index} input gradient", *gradients):
+            gradient = layer.backward(trial.lend(given["upstream"], "grad_outputs"))
+            trial.record(f"{index} input gradient", gradient)
+            if gradient is Ellipsis:
+                raise NotImplementedError
+        for output, name in gradients.items():
+            trial.record(output, parameters.read(name, "_grad"))
+        if values:
+            with trial.step(*(f"{index} {name}" for name in values)):
+                layer.update_parameters()
+                for name in values:
+                    trial.record(f"{index} {name}", parameters.read(name))
+            values = {name: updated(value) for name, value in values.items()}
+            parameters.write(values)
+
+
+def _check_output_shape(promised: Any, result: Array, trial: Trial) -> None:
+    """A right output is of no use in a model if `build` promised another shape."""
+    if promised is Ellipsis:
+        raise NotImplementedError
+    if tuple(np.ravel(promised)) != result.shape[1:]:
+        del trial.outputs["0 output"]
+        message = f"build sets output_shape to {promised}, not {result.shape[1:]}."
+        trial.faults["0 output"] = {"kind": "output-shape", "message": message}
+
+
+def probe(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+    """Whether backward is the slope of the student's own forward, and heeds `grad_outputs`."""
+    given = inputs["passes"][0]
+    upstream = given["upstream"]
+    point = {"": given["inputs"], **inputs["parameters"]}
+
+    def forward(at: dict[str, Array]) -> tuple[Any, Parameters, float]:
+        trial.reseed()
+        values = {name: value for name, value in at.items() if name}
+        layer, parameters = _prepare(kind, inputs | {"parameters": values}, trial)
+        return layer, parameters, float(np.vdot(layer.forward(trial.lend(at[""])), upstream))
+
+    def gradients(from_above: Array) -> dict[str, Any]:
+        layer, parameters, _ = forward(point)
+        found = {"": layer.backward(trial.lend(from_above))}
+        return found | {name: parameters.read(name, "_grad") for name in inputs["parameters"]}
+
+    def slope(name: str, direction: Array) -> float:
+        return slope_along(lambda at: forward(point | {name: at})[2], point[name], direction)
+
+    if forward(point)[2] != forward(point)[2]:
+        return  # It draws from a generator of its own, so differences would be noise.
+    random = np.random.default_rng(0)
+    analytic, otherwise = gradients(upstream), gradients(random.normal(size=upstream.shape))
+    names = [name for name in point if point[name].dtype.kind == "f"]
+    for name in names:
+        label = f"{name}_grad" if name else "input gradient"
+        trial.record(f"ignores upstream: {label}", np.array_equal(analytic[name], otherwise[name]))
+    directions = {name: random.normal(size=point[name].shape) * point[name] for name in names}
+    slopes = [[slope(name, way), np.vdot(analytic[name], way)] for name, way in directions.items()]
+    trial.record("slopes", slopes)

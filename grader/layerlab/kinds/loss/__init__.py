@@ -1,0 +1,1 @@
+"""A `Loss`, or a penalty: anything with `value` and `gradient`."""

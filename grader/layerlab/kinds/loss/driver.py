@@ -1,0 +1,35 @@
+"""A loss or a penalty: `value` and `gradient`, called in the order that the case gives."""
+
+from typing import Any
+
+import numpy as np
+
+from layerlab.kinds.common.differences import slope_along
+from layerlab.kinds.common.trial import Trial, construct
+
+
+def _create(kind: Any, inputs: dict[str, Any], trial: Trial) -> Any:
+    loss = construct(kind, inputs["arguments"], trial)
+    if isinstance(loss, trial.setting.interface.Loss):
+        loss.guarded = False  # The judge does the checking, and gives partial credit.
+    return loss
+
+
+def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+    loss = _create(kind, inputs, trial)
+    for call in inputs["calls"]:
+        with trial.step(call["output"]):
+            result = getattr(loss, call["method"])(*map(trial.lend, call["arrays"]))
+            if call["method"] == "value" and np.size(result) == 1 and np.ndim(result) > 0:
+                result = np.reshape(result, ())
+            trial.record(call["output"], result)
+
+
+def probe(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+    """Whether the gradient is the slope of the student's own value."""
+    loss = _create(kind, inputs, trial)
+    *fixed, point = inputs["calls"][0]["arrays"]
+    direction = np.random.default_rng(0).normal(size=point.shape) * point
+    numeric = slope_along(lambda at: np.sum(loss.value(*fixed, at)), point, direction)
+    loss.value(*fixed, point)
+    trial.record("slopes", [[numeric, np.vdot(loss.gradient(*fixed, point), direction)]])

@@ -1,0 +1,1 @@
+"""An `Optimizer`: several steps over several parameters."""

@@ -1,0 +1,104 @@
+"""Declaring a task of the optimizer kind, and freezing its cases."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from layerlab.formats.pack import Case, Check
+from layerlab.kinds.common.declaration import (
+    Declaration,
+    as_array,
+    call_by_name,
+    rounding_floor,
+    tensor,
+)
+from layerlab.kinds.common.recipes import Recipe, describe
+from layerlab.kinds.common.traits import shape_traits
+from layerlab.kinds.common.values import mixed
+
+
+class OptimizerTask(Declaration):
+    """The oracle takes a list of tensors and the arguments it names, and gives a torch optimizer.
+
+    Each family of a case gives one parameter's gradients, drawn anew at each step. The first step
+    counts as "update", and the later ones as "state" if that has points.
+    """
+
+    driver = "optimizer"
+
+    def __init__(
+        self, reference: Any, *, oracle: Callable[..., Any], steps: int = 3, **common: Any
+    ) -> None:
+        super().__init__(reference, **common)
+        self.oracle = oracle
+        self.steps = steps
+
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+        arguments = self.with_defaults(recipe.arguments)
+        shapes = [family.draw(random).shape for family in recipe.values]
+        # A tiny step would be lost in the rounding of an ordinary parameter.
+        size = 0.0 if "extreme" in recipe.conditions else 1.0
+        leaves = [tensor(np.asarray(size * mixed(*shape).draw(random)), True) for shape in shapes]
+        optimizer = call_by_name(self.oracle, leaves, **arguments)
+        inputs: dict[str, Any] = {"arguments": recipe.arguments, "shapes": shapes}
+        if recipe.earlier_steps:
+            inputs["earlier"] = _take_earlier_steps(optimizer, leaves, recipe, random)
+        calls, checks = [], []
+        for step in range(len(recipe.rates) or self.steps):
+            number = recipe.earlier_steps + step + 1
+            for leaf in leaves if recipe.reloaded and step > 0 else []:
+                leaf.data = tensor(np.asarray(size * mixed(*leaf.shape).draw(random)))
+            rate = {"lr": recipe.rates[step]} if recipe.rates else {}
+            for group in optimizer.param_groups if rate else []:
+                group.update(rate)
+            before = [as_array(leaf) for leaf in leaves]
+            gradients = [family.draw(random) for family in recipe.values]
+            if number in recipe.zero_steps:
+                gradients = [np.zeros_like(gradient) for gradient in gradients]
+            for leaf, gradient in zip(leaves, gradients, strict=True):
+                leaf.grad = tensor(gradient)
+            optimizer.step()
+            for index, (old, gradient) in enumerate(zip(before, gradients, strict=True)):
+                later = number > 1 or index > 0
+                known = shape_traits(gradient, arguments)
+                traits = {
+                    "conditions": [*recipe.conditions, *["later"] * later],
+                    "factors": {k: v for k, v in known["factors"].items() if k in arguments},
+                    "arguments": known["arguments"],
+                    "moment": f"step {number}" + f" of parameter {index + 1}" * (len(leaves) > 1),
+                }
+                check = Check(f"{step} {index}", "step", "update", traits=traits)
+                check.expected = np.asarray(as_array(leaves[index]) - old)
+                check.options, check.method = rounding_floor(old), "get_parameter_updater"
+                check.aspect = "state" if later else ""
+                checks.append(check)
+                given = {"parameter": index, "value": old, "gradient": gradient}
+                calls.append({"output": check.output} | given | rate)
+        notes = [
+            f"{shape} {f.note}".strip() for shape, f in zip(shapes, recipe.values, strict=True)
+        ]
+        labels = [f"gradients {' and '.join(notes)}"]
+        labels += [describe(name, value) for name, value in recipe.arguments.items()]
+        labels += ["lr changing between steps"] * bool(recipe.rates)
+        labels += [f"a gradient of all zeros at step {number}" for number in recipe.zero_steps]
+        labels += [f"after {recipe.earlier_steps} steps"] * bool(recipe.earlier_steps)
+        labels += ["other weights loaded between steps"] * recipe.reloaded
+        return Case(", ".join(labels), inputs | {"calls": calls}, checks)
+
+
+def _take_earlier_steps(
+    optimizer: Any, leaves: list[Any], recipe: Recipe, random: Generator
+) -> dict[str, Any]:
+    """Step the oracle, and return what the driver needs to do the same."""
+    values = [as_array(leaf) for leaf in leaves]
+    gradients = [family.draw(random) for family in recipe.values]
+    for leaf, gradient in zip(leaves, gradients, strict=True):
+        leaf.grad = tensor(gradient)
+    for _ in range(recipe.earlier_steps):
+        optimizer.step()
+    # The parameters are put back, since a long way travelled would dwarf the steps to be judged.
+    for leaf, value in zip(leaves, values, strict=True):
+        leaf.data = tensor(value)
+    return {"count": recipe.earlier_steps, "values": values, "gradients": gradients}

@@ -1,0 +1,33 @@
+"""An optimizer: one updater for each parameter, taking turns over several steps."""
+
+from typing import Any
+
+import numpy as np
+
+from layerlab.kinds.common.trial import Trial, construct
+
+
+def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+    optimizer = construct(kind, inputs["arguments"], trial)
+    updaters = [optimizer.get_parameter_updater(shape) for shape in inputs["shapes"]]
+    if updaters[0] is None or updaters[0] is Ellipsis:
+        trial.record("", updaters[0])
+        return
+    if earlier := inputs.get("earlier"):
+        values = [trial.lend(value, "parameter") for value in earlier["values"]]
+        gradients = [trial.lend(gradient, "gradient") for gradient in earlier["gradients"]]
+        for _ in range(earlier["count"]):
+            for updater, value, gradient in zip(updaters, values, gradients, strict=True):
+                updater(value, gradient)
+    for call in inputs["calls"]:
+        # Each step starts from the right value, so that one wrong step spoils no other.
+        old = call["value"]
+        with trial.step(call["output"]):
+            if "lr" in call:
+                optimizer.lr = call["lr"]
+            new = updaters[call["parameter"]](
+                trial.lend(old, "parameter"), trial.lend(call["gradient"], "gradient")
+            )
+            # The change is judged rather than the new value, which would dwarf a small step.
+            comparable = isinstance(new, np.ndarray) and new.shape == old.shape
+            trial.record(call["output"], new - old if comparable else new)

@@ -1,0 +1,1 @@
+"""A function that puts the nodes of a graph in topological order."""

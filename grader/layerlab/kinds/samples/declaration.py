@@ -1,0 +1,59 @@
+"""Declaring a task of the samples kind, and freezing its cases."""
+
+import math
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import Any, Literal
+
+from numpy.random import Generator
+
+from layerlab.errors import LayerlabError
+from layerlab.formats.pack import Case, Check
+from layerlab.kinds.common.declaration import Declaration
+
+# With this many draws, a standard deviation that is off by 4% is caught.
+DRAWS = 40_000
+FEWEST_REPEATS = 4
+CLOSEST_SCALES = 1.04
+
+Shape = tuple[int, ...]
+
+
+class SamplesTask(Declaration):
+    """Each case is a shape. The entries must be independent, of one `family` and centred on zero.
+
+    The oracle gives their variance for a shape. No fingerprint can hold random values, so `rivals`
+    gives the mean squares that the known mistakes have instead, by which each is recognised.
+    """
+
+    driver = "samples"
+
+    def __init__(
+        self,
+        reference: Any,
+        *,
+        family: Literal["normal", "uniform"],
+        oracle: Callable[[Shape], float],
+        rivals: Callable[[Shape], Iterable[float]] = lambda shape: (),
+        **common: Any,
+    ) -> None:
+        super().__init__(reference, **common)
+        self.family = family
+        self.oracle = oracle
+        self.rivals = rivals
+
+    def options(self) -> dict[str, Any]:
+        return {"refusals": {"sample-shape": "Its result does not have the shape asked for."}}
+
+    def freeze_case(self, recipe: Shape, random: Generator) -> Case:
+        repeats = max(FEWEST_REPEATS, math.ceil(DRAWS / math.prod(recipe)))
+        scale, *rivals = (
+            float(f"{math.sqrt(variance):.10g}")
+            for variance in (self.oracle(recipe), *self.rivals(recipe))
+        )
+        if any(b < a * CLOSEST_SCALES for a, b in pairwise(sorted({scale, *rivals}))):
+            raise LayerlabError(f"{self.name}: two variances are too close to tell for {recipe}.")
+        check = Check("samples", "result", "distribution", rule="samples.distribution")
+        check.options = {"family": self.family, "scale": scale, "rivals": rivals}
+        check.options["shape"] = (repeats, *recipe)
+        return Case(f"shape={recipe}", {"shape": recipe, "repeats": repeats}, [check])

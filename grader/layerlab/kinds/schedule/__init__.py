@@ -1,0 +1,1 @@
+"""A schedule: a class whose instances map a step to a rate."""

@@ -1,0 +1,1 @@
+"""A function that earns points for being right, and then for being fast."""

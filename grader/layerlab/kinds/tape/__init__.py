@@ -1,0 +1,1 @@
+"""A tensor class with reverse-mode autograd."""

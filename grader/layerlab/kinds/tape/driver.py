@@ -1,0 +1,70 @@
+"""A tensor class with reverse-mode autograd, run on graphs of operations that are supplied here.
+
+The class takes `data` and `requires_grad` for a leaf, or `parents` and `pullback` for a result.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from layerlab.formats.codec import Array
+from layerlab.kinds.common.trial import Trial
+
+ADD, MULTIPLY, DOT = range(3)
+Pullback = Callable[[Array], tuple[Array, Array]]
+
+
+def _apply(code: int, a: Array, b: Array) -> tuple[Array, Pullback]:
+    if code == ADD:
+        return a + b, lambda grad: (grad, grad)  # One array for both, as a real addition has it.
+    return a * b if code == MULTIPLY else a @ b, lambda grad: (grad * b, grad * a)
+
+
+def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+    visits = Counter[int]()
+
+    def counted(node: int, pullback: Pullback) -> Pullback:
+        def count(grad: Array) -> tuple[Array, Array]:
+            visits[node] += 1
+            return pullback(grad)
+
+        return count
+
+    constants = inputs["constants"]
+    values = [trial.lend(value, "data") for value in inputs["leaves"].values()]
+    leaves = {
+        name: kind(value, requires_grad=name not in constants)
+        for name, value in zip(inputs["leaves"], values, strict=True)
+    }
+    nodes = list(leaves.values())
+    for code, a, b in inputs["operations"].tolist():
+        value, pullback = _apply(code, values[a], values[b])
+        values.append(value)
+        pullback = counted(len(nodes), pullback)
+        nodes.append(kind(value, parents=(nodes[a], nodes[b]), pullback=pullback))
+
+    for index, given in enumerate(inputs["passes"]):
+        visits.clear()
+        for leaf in leaves.values() if given["zero first"] else ():
+            leaf.zero_grad()
+        upstream = [trial.lend(given["upstream"], "grad")] if "upstream" in given else []
+        names = {f"{index} {name}": name for name in leaves if name not in constants}
+        with trial.step(*names):
+            if nodes[given["root"]].backward(*upstream) is Ellipsis:
+                raise NotImplementedError
+        if failed := names.keys() & trial.faults.keys():
+            return trial.stop(min(failed))
+        for output, name in names.items():
+            leaf = leaves[name]
+            trial.record(output, np.zeros_like(leaf.data) if leaf.grad is None else leaf.grad)
+        if index == 0:
+            trial.record("visits", max(visits.values(), default=0) <= 1)
+            trial.record("constants", all(leaves[name].grad is None for name in constants))
+            trial.record("filled", all(leaves[name].grad is not None for name in names.values()))
+            kept = (
+                getattr(leaves[name].grad, "dtype", None) == inputs["leaves"][name].dtype
+                for name in names.values()
+            )
+            trial.record("dtype", all(kept))

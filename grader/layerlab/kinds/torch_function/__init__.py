@@ -1,0 +1,1 @@
+"""A `torch.autograd.Function` whose two passes the student writes."""

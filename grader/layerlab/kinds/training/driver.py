@@ -1,0 +1,80 @@
+"""A training function: given data, it returns a model, whose predictions the judge scores."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from layerlab.formats.codec import Array
+from layerlab.kinds.common.faults import Refusal
+from layerlab.kinds.common.trial import Trial
+from layerlab.kinds.training.demands import counting_backward, meets, rebuild, require_blocks
+
+BATCH_SIZE = 100
+CURVE_POINTS = 60
+
+
+def run(train: Any, inputs: dict[str, Any], trial: Trial) -> None:
+    data = inputs["arguments"]
+    if "code_size" in trial.options:
+        data = data[::2]  # An autoencoder's targets are its inputs.
+    tensor = trial.options.get("tensor")
+    with _watching(trial) as losses, counting_backward(trial.setting.find, tensor) as passes:
+        model = train(*(array.copy() for array in data))
+    if tensor and callable(model) and not passes:
+        raise Refusal("no-backward")
+    if model is None or model is Ellipsis:
+        trial.record("predictions", model)
+        return
+    predict = _predictor(model, inputs, trial)
+    x_test = inputs["x_test"]
+    batches = [x_test[start : start + BATCH_SIZE] for start in range(0, len(x_test), BATCH_SIZE)]
+    trial.record("predictions", np.concatenate([predict(batch.copy()) for batch in batches]))
+    if losses:
+        parts = np.array_split(losses, min(CURVE_POINTS, len(losses)))
+        trial.record("curve", [part.mean() for part in parts])
+
+
+@contextmanager
+def _watching(trial: Trial) -> Iterator[list[float]]:
+    """Collect the loss of every batch that any model is trained on, and report progress."""
+    model_class = trial.setting.interface.Model
+    fit_batch = model_class.fit_batch
+    losses: list[float] = []
+    reported = time.monotonic()
+
+    def watched(*args: Any, **kwargs: Any) -> Any:
+        nonlocal reported
+        metrics = fit_batch(*args, **kwargs)
+        losses.append(float(metrics[0]))
+        if time.monotonic() - reported > 0.2:
+            reported = time.monotonic()
+            trial.setting.progress({"batches": len(losses), "loss": float(np.mean(losses[-20:]))})
+        return metrics
+
+    model_class.fit_batch = watched
+    try:
+        yield losses
+    finally:
+        model_class.fit_batch = fit_batch
+
+
+def _predictor(model: Any, inputs: dict[str, Any], trial: Trial) -> Callable[[Array], Array]:
+    if trial.options["returns"] == "function":
+        if not callable(model):
+            raise Refusal("returns")
+        return model
+    if not isinstance(model, trial.setting.interface.Model):
+        raise Refusal("returns")
+    layers = list(trial.setting.interface.all_layers(model.layers))
+    for kind, demand in trial.options["requires"].items():
+        if not any(meets(layer, demand) for layer in layers):
+            raise Refusal(kind)
+    if "blocks" in trial.options:
+        x = inputs["x_test"][:BATCH_SIZE]
+        require_blocks(model, trial.options["blocks"], x, trial.setting.interface)
+    if size := trial.options.get("code_size"):
+        return lambda batch: rebuild(model, batch, inputs["arguments"][1], size)
+    return lambda batch: model.forward(batch, training=False)

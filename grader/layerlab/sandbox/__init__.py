@@ -1,6 +1,0 @@
-"""Confines a worker with what the operating system offers. See docs/sandbox.md."""
-
-from layerlab.sandbox.confinement import Sandbox
-from layerlab.sandbox.protections import FULL, missing_protections
-
-__all__ = ["FULL", "Sandbox", "missing_protections"]

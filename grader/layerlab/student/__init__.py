@@ -1,0 +1,1 @@
+"""A student's side of the course: the workspace, checking, lessons and notebooks."""

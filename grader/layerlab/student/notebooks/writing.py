@@ -1,0 +1,140 @@
+"""One assignment's notebook, from its handout and its module: the reference, or the stub."""
+
+import base64
+import html
+import json
+import mimetypes
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from layerlab.errors import LayerlabError
+from layerlab.formats.handouts import sections
+from layerlab.formats.pack import Pack, Task
+from layerlab.student.notebooks.cells import Cell, cell_id, check_source, code, markdown, marks
+from layerlab.student.notebooks.layout import Piece, Section, arrange, joined
+from layerlab.text import listing
+
+FORMAT = 1
+QUESTION_POINTS = 1
+
+_HOW_TO = """\
+**In this notebook**, run the cells from the top. For each task, replace `raise
+NotImplementedError` with your code, run that cell, and then run the `layerlab.check` cell below
+it. A check judges the cells that you have run, and its value is your score. In its advice, "cell
+7" is the one marked `[7]`. You may add cells of your own. Keep the notebook's name, and before you
+hand it in, restart the kernel, run all cells and save."""
+_EARLIER_AT_HAND = """\
+**Earlier work.** The next cell brings in your own {modules} from this folder. Run it again after
+you change that work, and hand that work in too."""
+_EARLIER_COPIED = """\
+**Earlier work.** The next cell copies your own {modules} into the folder `solution/` beside this
+notebook, so that it is handed in too. Run it again after you change and save that work. It looks
+for `../{first}/{first}.ipynb`. If yours is elsewhere, name it:
+`layerlab.bring_in("{first}", "path/to/{first}.ipynb")`."""
+
+
+def notebook(
+    pack: Pack, module: str, handout: str, folder: Path, *, for_nbgrader: bool = False
+) -> bytes:
+    """The file, from the texts of a module and a handout whose figures are under `folder`."""
+    document = {
+        "cells": list(_Writer(pack, handout, folder, for_nbgrader).cells(module)),
+        "metadata": {
+            "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+            "language_info": {"name": "python"},
+            "layerlab": {"format": FORMAT, "assignment": pack.assignment},
+        },
+        "nbformat": 4,
+        "nbformat_minor": 5,
+    }
+    return (json.dumps(document, indent=1, ensure_ascii=False, sort_keys=True) + "\n").encode()
+
+
+class _Writer:
+    def __init__(self, pack: Pack, handout: str, folder: Path, for_nbgrader: bool) -> None:
+        self._pack = pack
+        self._name = pack.assignment
+        self._handout = handout
+        self._folder = folder
+        self._for_nbgrader = for_nbgrader
+
+    def cells(self, module: str) -> Iterator[Cell]:
+        (_, introduction), *parts = sections(self._handout)
+        headings = [heading for heading, _ in parts]
+        for task in self._pack.tasks:
+            if headings.count(task.name) != 1:
+                raise LayerlabError(f"The handout needs one section headed ## `{task.name}`.")
+        tasks = sorted(self._pack.tasks, key=lambda task: headings.index(task.name))
+        opening, arranged = arrange(module, f"solution/{self._name}.py", tasks)
+        work = {task.name: (task, section) for task, section in zip(tasks, arranged, strict=True)}
+
+        yield markdown("introduction", self._prose(introduction))
+        yield markdown("how-to", _HOW_TO)
+        setup = code("setup", f"%load_ext layerlab\n\n{joined(opening)}".strip())
+        yield self._marked(setup, solution=False)
+        for index, (heading, text) in enumerate(parts):
+            if heading == "Questions":
+                yield from self._questions(text)
+                continue
+            yield markdown(
+                cell_id("text", heading if heading in work else index), self._prose(text)
+            )
+            if heading in work:
+                yield from self._task(*work[heading])
+
+    def _task(self, task: Task, section: Section) -> Iterator[Cell]:
+        if section.earlier:
+            yield from self._earlier_work(task, section.earlier)
+        yield from self._given(cell_id("given", task.name), section.before)
+        answer = code(cell_id("answer", task.name), joined(section.answer) or "# Your code here.")
+        yield self._marked(answer, solution=True)
+        yield from self._given(cell_id("given-after", task.name), section.after)
+        check = code(cell_id("check", task.name), check_source(self._name, task.name))
+        yield self._marked(check, solution=False, points=task.max_score)
+
+    def _given(self, identifier: str, pieces: list[Piece]) -> Iterator[Cell]:
+        if pieces:
+            text = f"# Given: run this cell as it is.\n\n{joined(pieces)}"
+            yield self._marked(code(identifier, text), solution=False)
+
+    def _earlier_work(self, task: Task, imports: list[Piece]) -> Iterator[Cell]:
+        # A module that another imports comes later in the pack, and must be brought in first.
+        direct = [piece.earlier_module or "" for piece in imports]
+        indirect = [m for m in reversed(self._pack.modules) if m not in (self._name, *direct)]
+        modules = list(dict.fromkeys(indirect + direct))
+        wording = _EARLIER_COPIED if self._for_nbgrader else _EARLIER_AT_HAND
+        text = wording.format(modules=listing(f"`{name}`" for name in modules), first=modules[0])
+        yield markdown(cell_id("text-earlier", task.name), text)
+        calls = "".join(f'layerlab.bring_in("{name}")\n' for name in modules)
+        yield code(cell_id("earlier", task.name), f"import layerlab\n{calls}\n{joined(imports)}")
+
+    def _questions(self, text: str) -> Iterator[Cell]:
+        lead, *questions = re.split(r"(?m)^\d+[.)] +", text)
+        yield markdown("questions", self._prose(lead))
+        for number, question in enumerate(questions, 1):
+            asked = f"**{number}.** " + re.sub(r"\n {1,3}", "\n", question)
+            yield markdown(cell_id("question", number), self._prose(asked))
+            reply = markdown(cell_id("reply", number), "*Write your answer here.*")
+            yield self._marked(reply, solution=True, points=QUESTION_POINTS)
+
+    def _marked(self, cell: Cell, *, solution: bool, points: float | None = None) -> Cell:
+        if self._for_nbgrader:
+            cell["metadata"]["nbgrader"] = marks(cell["id"], solution=solution, points=points)
+        return cell
+
+    def _prose(self, text: str) -> str:
+        """The handout's text, speaking of notebooks, without the commands that cells replace."""
+        text = re.sub(rf"(?m)^```\w*\nlayerlab check {self._name} \w+\n```\n*", "", text + "\n")
+        for module in [self._name] if self._for_nbgrader else self._pack.modules:
+            text = text.replace(f"solution/{module}.py", f"{module}.ipynb")
+        return re.sub(r"!\[([^\]]*)\]\(([^\s:)]+)\)", self._embedded, text).strip()
+
+    def _embedded(self, figure: re.Match[str]) -> str:
+        """Not an attachment, since JupyterLab shows none that is SVG."""
+        path = self._folder / figure[2]
+        if not path.is_file():
+            raise LayerlabError(f"The handout shows {path}, which does not exist.")
+        data = base64.b64encode(path.read_bytes()).decode()
+        address = f"data:{mimetypes.guess_type(path.name)[0]};base64,{data}"
+        return f'<img alt="{html.escape(" ".join(figure[1].split()))}" src="{address}">'
