@@ -205,10 +205,8 @@ class BatchNorm(Layer):
         if not self.is_training:
             return grad_outputs * scale
         count = grad_outputs.size // len(self.gamma)
-        grad_inputs = self.centered  # This is its last use, and a new array takes time.
-        del self.centered
         # An input reaches the loss in three ways: through the variance, the mean, and directly.
-        grad_inputs *= (-self.gamma_grad / (count * self.std))[:, None, None]
+        grad_inputs = self.centered * (-self.gamma_grad / (count * self.std))[:, None, None]
         grad_inputs -= (self.beta_grad / count)[:, None, None]
         grad_inputs += grad_outputs
         grad_inputs *= scale

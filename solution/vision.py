@@ -83,9 +83,8 @@ def im2col(inputs: Array, kernel_size: Size, stride: Size = 1, padding: Size = 0
     window = Window(kernel_size, stride, padding)
     oh, ow = window.positions(image_shape(inputs.shape[1:])[1:])
     ### BEGIN SOLUTION
-    columns = np.empty((*inputs.shape[:2], *window.size, oh, ow), inputs.dtype)
-    _copy(_patches(window.pad(inputs), window, (oh, ow)), columns)
-    return columns.reshape(len(inputs), -1, oh * ow)
+    patches = _patches(window.pad(inputs), window, (oh, ow))
+    return patches.copy().reshape(len(inputs), -1, oh * ow)
     ### END SOLUTION
 
 
@@ -106,7 +105,7 @@ def col2im(
     for number, shift in enumerate(_shifts(window, plane.shape[3]).tolist()):
         # Write one entry of every window at that window's corner. Moving them all into place
         # is then a single shift in memory, so the addition runs over one unbroken stretch.
-        _copy(entries[:, :, number], plane[:, :, : oh * sh : sh, : ow * sw : sw])
+        plane[:, :, : oh * sh : sh, : ow * sw : sw] = entries[:, :, number]
         total[shift:] += plane.ravel()[: plane.size - shift]
     return window.crop(total.reshape(plane.shape))
     ### END SOLUTION
@@ -122,14 +121,6 @@ def _patches(padded: Array, window: Window, positions: Shape) -> Array:
     strides = (*padded.strides, row * window.stride[0], pixel * window.stride[1])
     shape = (*padded.shape[:2], *window.size, *positions)
     return as_strided(padded, shape, strides, writeable=False)
-
-
-def _copy(source: Array, target: Array) -> None:
-    """target[...] = source. Rows without gaps move as single items, which is twice as fast."""
-    if source.strides[-1] == target.strides[-1] == source.itemsize:
-        row = np.dtype((np.void, source.shape[-1] * source.itemsize))
-        source, target = source.view(row), target.view(row)
-    target[...] = source
 
 
 def _shifts(window: Window, width: int) -> Array:

@@ -34,6 +34,8 @@ Batches: TypeAlias = Iterable[tuple[Array, Array]]
 eps = float(np.finfo(np.float64).eps)
 WEIGHTS_FORMAT = 1
 _NOT_YET: Any = None
+_row = "{:<28} {!s:<20} {:>12}".format  # A layer's name, output shape and number of parameters.
+_timing = "  {:<48} {:>10.2f} ms".format
 
 
 class GuardError(ValueError):
@@ -113,8 +115,7 @@ class Layer(ABC):
         keeps_shape = self.output_shape is None or self.output_shape is self.input_shape
         self.input_shape = _as_shape(shape, where)
         self.output_shape = self.input_shape if keeps_shape else _as_shape(self.output_shape, where)
-        self.parameter_names = ()
-        self.__optimizer = optimizer
+        self.parameter_names, self.__optimizer = (), optimizer
         self.__updaters: dict[str, Updater] = {}
         self.__never_set: set[str] = set()
         self.__built, self.__promised = True, None
@@ -136,20 +137,12 @@ class Layer(ABC):
         """Run `forward_impl`, and remember its inputs and outputs for the backward pass."""
         where = f"{_path(self)}, forward"
         inputs = _sealed(np.asarray(inputs) if self.takes_indices else _floats(inputs))
-        self.__promised = self.__promised or (self.input_shape, self.output_shape)
-        if self.guarded:
-            _require(self.__built, f"{where}: the layer is not built; add it to a Model", "order")
-            _check_data(inputs, self.takes_indices, where, "the inputs")
-            _check_shape(inputs, (len(inputs), *self.__promised[0]), where, "the inputs")
-        for index, layer in enumerate(self.sublayers):
-            layer.is_training, layer.guarded = self.is_training, self.guarded
-            layer._place_in_model = f"{_path(self)} > sublayers[{index}] "
+        self.__check_inputs(inputs, where)
+        self.__pass_mode_to_sublayers()
         self.forward_inputs, self.forward_outputs = inputs, _NOT_YET
         outputs = _call(self.forward_impl, [inputs], where, self.guarded)
-        if self.guarded:
-            shape = (len(inputs), *_as_shape(self.__promised[1], where))
-            _check_array(outputs, shape, where, "the outputs", given=[inputs])
-        self.forward_outputs, self.__latest_input_shape = _sealed(outputs), inputs.shape
+        self.__check_outputs(outputs, inputs, where)
+        self.forward_outputs = _sealed(outputs)
         return self.forward_outputs
 
     def backward(self, grad_outputs: Array) -> Array:
@@ -161,10 +154,8 @@ class Layer(ABC):
             _check_shape(grad_outputs, outputs.shape, where, "grad_outputs")
         if self.activity_penalty is not None:
             grad_outputs = grad_outputs + self.activity_penalty.gradient(outputs) / len(outputs)
-        if self.guarded:
-            grad_inputs = self.__guarded_backward(_sealed(grad_outputs), where)
-        else:
-            grad_inputs = self.backward_impl(_sealed(grad_outputs))
+        run = self.__guarded_backward if self.guarded else self.backward_impl
+        grad_inputs = run(_sealed(grad_outputs))
         for name, penalty in self.__penalized():
             gradient = getattr(self, f"{name}_grad") + penalty.gradient(getattr(self, name))
             setattr(self, f"{name}_grad", gradient)
@@ -202,11 +193,10 @@ class Layer(ABC):
 
     def penalty_value(self) -> float:
         """What this layer's own penalties add to the loss of the latest forward pass."""
-        total = sum(_number(rule.value(getattr(self, name))) for name, rule in self.__penalized())
-        if self.activity_penalty is not None and self.forward_outputs is not None:
-            outputs = self.forward_outputs
-            total += _number(self.activity_penalty.value(outputs)) / len(outputs)
-        return total
+        costs = [rule.value(getattr(self, name)) for name, rule in self.__penalized()]
+        if self.activity_penalty is not None and (outputs := self.forward_outputs) is not None:
+            costs.append(self.activity_penalty.value(outputs) / len(outputs))
+        return sum(float(np.squeeze(cost)) for cost in costs)
 
     def num_parameters(self) -> int:
         """How many numbers training can change, sublayers included."""
@@ -217,14 +207,31 @@ class Layer(ABC):
         shape = _as_shape(self.output_shape, _path(self)) if self.__built else "not built"
         return _row(type(self).__name__, shape, f"{self.num_parameters():,}")
 
-    def __penalized(self) -> Iterator[tuple[str, Penalty]]:
-        for name in self.parameter_names:
-            if self.weight_penalty is not None and getattr(self, name).ndim > 1:
-                yield name, self.weight_penalty
+    def __penalized(self) -> list[tuple[str, Penalty]]:
+        rule, names = self.weight_penalty, self.parameter_names
+        return [(name, rule) for name in names if rule is not None and getattr(self, name).ndim > 1]
 
-    def __guarded_backward(self, grad_outputs: Array, where: str) -> Any:
+    def __pass_mode_to_sublayers(self) -> None:
+        for index, layer in enumerate(self.sublayers):
+            layer.is_training, layer.guarded = self.is_training, self.guarded
+            layer._place_in_model = f"{_path(self)} > sublayers[{index}] "
+
+    def __check_inputs(self, inputs: Array, where: str) -> None:
+        self.__promised = self.__promised or (self.input_shape, self.output_shape)
+        if self.guarded:
+            _require(self.__built, f"{where}: the layer is not built; add it to a Model", "order")
+            _check_data(inputs, self.takes_indices, where, "the inputs")
+            _check_shape(inputs, (len(inputs), *self.__promised[0]), where, "the inputs")
+
+    def __check_outputs(self, outputs: Array, inputs: Array, where: str) -> None:
+        if self.guarded:
+            shape = (len(inputs), *_as_shape(self.__promised[1], where))
+            _check_array(outputs, shape, where, "the outputs", inputs)
+        self.__batch_shape = inputs.shape  # For backward, which may find forward_inputs replaced.
+
+    def __guarded_backward(self, grad_outputs: Array) -> Any:
         # Zero is a fair gradient, so one that was never set is told apart by a tiny marker value.
-        marked = {}
+        where, marked = f"{_path(self)}, backward", {}
         for name in sorted(self.__never_set):
             gradient = getattr(self, f"{name}_grad", None)
             if isinstance(gradient, np.ndarray) and gradient.flags.writeable and not gradient.any():
@@ -240,14 +247,13 @@ class Layer(ABC):
                 if untouched.all() and getattr(self, f"{name}_grad") is gradient:
                     self.__never_set.add(name)
         if grad_inputs is ... or not self.takes_indices:
-            shape = self.__latest_input_shape
-            _check_array(grad_inputs, shape, where, "the input gradient", given=[grad_outputs])
+            _check_array(grad_inputs, self.__batch_shape, where, "the input gradient", grad_outputs)
         for name in self.parameter_names:
             gradient = getattr(self, f"{name}_grad", None)
             if gradient is None or (name in self.__never_set and grad_outputs.any()):
                 raise GuardError(f"{where}: {name}_grad was never set", "gradient-not-set")
             expected = np.shape(getattr(self, name))
-            _check_array(gradient, expected, where, f"{name}_grad", given=[grad_outputs])
+            _check_array(gradient, expected, where, f"{name}_grad", grad_outputs)
         return None if self.takes_indices else grad_inputs
 
 
@@ -310,7 +316,7 @@ class Loss(ABC):
             return _sealed(value)
         if value is not None and value is not ... and np.size(value) == 1:
             value = np.reshape(value, ())
-        _check_array(value, (), where, "the loss", given)
+        _check_array(value, (), where, "the loss", *given)
         return float(value)
 
     def gradient(self, y_gt: Array, y_pred: Array) -> Array:
@@ -319,7 +325,7 @@ class Loss(ABC):
         given = self.__arguments(y_gt, y_pred, where)
         gradient = _call(self.gradient_impl, given, where, self.guarded)
         if self.guarded:
-            _check_array(gradient, given[1].shape, where, "the gradient", given)
+            _check_array(gradient, given[1].shape, where, "the gradient", *given)
         return _sealed(gradient)
 
     def __arguments(self, y_gt: Array, y_pred: Array, where: str) -> list[Array]:
@@ -355,7 +361,7 @@ class Model:
         self.accuracy_train_history: list[float] = []
         self.accuracy_valid_history: list[float] = []
         self._predictions: Array = _NOT_YET
-        self._seconds: dict[str, float] = {}
+        self._milliseconds: dict[str, float] = {}
 
     def add(
         self, layer: Layer, *,
@@ -417,18 +423,15 @@ class Model:
 
     def get_metrics(self, y_gt: Array, y_pred: Array) -> tuple[float, float]:
         """(loss, accuracy) of one batch. The loss includes the penalties."""
-        loss = _number(self.loss.value(y_gt, y_pred))
+        loss = float(np.squeeze(self.loss.value(y_gt, y_pred)))
         loss += sum(layer.penalty_value() for layer in all_layers(self.layers))
         return loss, float(self._metric_for(y_gt)(np.asarray(y_gt), np.asarray(y_pred)))
 
     def fit_batch(self, x: Array, y: Array, verbose: int = False) -> tuple[float, float]:
         """Take one training step, and return (loss, accuracy) from before it."""
         _check_pairs(x, y, "Model.fit_batch")
-        statistics = [
-            (layer, name, getattr(layer, name).copy())
-            for layer in all_layers(self.layers)
-            for name in _statistic_names(layer)
-        ]
+        places = [place for place in _saved_arrays(self.layers) if place[2].startswith("running_")]
+        statistics = [(layer, name, getattr(layer, name).copy()) for _, layer, name in places]
         try:
             metrics = self.get_metrics(y, self.forward(x, training=True, verbose=verbose))
         except ValueError:  # A refused batch must leave no trace in the running statistics.
@@ -482,13 +485,11 @@ class Model:
         for epoch in range(epochs):
             if schedule is not None and schedule_by == "epoch":
                 self.optimizer.lr = schedule(epoch)
-            source = batches() if callable(batches) else batches
-            source = itertools.islice(source, steps_per_epoch)
+            source = itertools.islice(batches() if callable(batches) else batches, steps_per_epoch)
             if verbose:
-                from tqdm import tqdm
-
+                tqdm = _optional("tqdm", "A progress bar").tqdm
                 source = tqdm(source, f"Epoch {epoch + 1}/{epochs}", steps_per_epoch, leave=False)
-            self._seconds, scores, sizes = {}, [], []
+            self._milliseconds, scores, sizes = {}, [], []
             for x, y in source:
                 if schedule is not None and schedule_by == "batch":
                     self.optimizer.lr = schedule(next(steps))
@@ -501,7 +502,7 @@ class Model:
             if verbose:
                 print(f"Epoch {epoch + 1}/{epochs}{report}")
             if verbose > 1:
-                print("\n".join(_timing(*item) for item in self._seconds.items()))
+                print("\n".join(_timing(*item) for item in self._milliseconds.items()))
 
     def evaluate(self, x_gt: Array, y_gt: Array, batch_size: int) -> tuple[float, float]:
         """(loss, accuracy) over all the samples, in evaluation mode."""
@@ -519,7 +520,8 @@ class Model:
 
     def save_weights(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the parameters and the `running_*` statistics to a .npz or .h5 file."""
-        path = _weights_path(path)
+        path = Path(path)
+        _require(path.suffix in (".npz", ".h5"), f"{path}: expected .npz or .h5", "weights")
         if path.exists() and not overwrite:
             raise FileExistsError(f"{path} exists; pass overwrite=True to replace it")
         arrays = {key: getattr(layer, name) for key, layer, name in _saved_arrays(self.layers)}
@@ -538,7 +540,7 @@ class Model:
 
     def load_weights(self, path: str | os.PathLike[str]) -> None:
         """Read what `save_weights` wrote for the same layers. On any error, nothing changes."""
-        arrays, places = _read_weights(_weights_path(path)), list(_saved_arrays(self.layers))
+        arrays, places = _read_weights(Path(path)), list(_saved_arrays(self.layers))
         keys = {key for key, _, _ in places}
         missing, spare = sorted(keys - set(arrays)), sorted(set(arrays) - keys)
         message = f"{path} holds another model's weights: missing {missing}, spare {spare}"
@@ -564,10 +566,10 @@ class Model:
     def _timed(self, layer: Layer, step: str, array: Array, verbose: int) -> Array:
         start = time.perf_counter()
         result = getattr(layer, step)(array)
-        where, seconds = f"{_path(layer)}, {step}", time.perf_counter() - start
-        self._seconds[where] = self._seconds.get(where, 0.0) + seconds
+        where, elapsed = f"{_path(layer)}, {step}", 1000 * (time.perf_counter() - start)
+        self._milliseconds[where] = self._milliseconds.get(where, 0.0) + elapsed
         if verbose:
-            print(_timing(where, seconds))
+            print(_timing(where, elapsed))
         return result
 
     def _check_labels(self, x: Array, y: Array) -> None:
@@ -635,13 +637,7 @@ def _sealed(array: Any) -> Any:
     return read_only(np.asarray(array, order="C")) if isinstance(array, np.ndarray) else array
 
 
-def _number(value: Any) -> float:
-    return float(np.asarray(value).item())
-
-
 def _as_shape(shape: Any, where: str) -> Shape:
-    if type(shape) is tuple and all(type(size) is int and size > 0 for size in shape):
-        return shape
     sizes = shape if np.iterable(shape) else [shape]
     if not all(isinstance(size, Real) and size % 1 == 0 and not size < 1 for size in sizes):
         raise GuardError(f"{where}: a shape holds positive whole numbers, found {shape}", "shape")
@@ -655,14 +651,6 @@ def _slices(count: int, batch_size: int) -> list[slice]:
 
 def _path(layer: Layer) -> str:
     return layer._place_in_model + type(layer).__name__
-
-
-def _row(name: str, shape: object, count: str) -> str:
-    return f"{name:<28} {shape!s:<20} {count:>12}"
-
-
-def _timing(where: str, seconds: float) -> str:
-    return f"  {where:<48} {1000 * seconds:>10.2f} ms"
 
 
 def _require(condition: bool, message: str, kind: str = "usage") -> None:
@@ -682,27 +670,21 @@ def _call(function: Callable[..., Any], arrays: list[Array], where: str, guarded
 
 
 def _is_finite(array: Array) -> bool:
-    # Any NaN or infinity spoils the sum of squares, which is the quickest pass over an array.
-    # Huge values can overflow it too, so the exact test has the last word.
+    # The sum of squares is the quickest pass, but it can overflow: then the exact test decides.
     flat = array.ravel(order="K")
     return math.isfinite(np.vdot(flat, flat)) or bool(np.isfinite(flat).all())
 
 
 def _check_shape(array: Array, shape: Shape, where: str, what: str) -> None:
-    if np.shape(array) != shape:
-        message = f"{where}: expected {what} to have shape {shape}, found {np.shape(array)}"
-        raise GuardError(message, "shape")
+    if (found := np.shape(array)) != shape:
+        raise GuardError(f"{where}: expected {what} to have shape {shape}, found {found}", "shape")
 
 
-def _check_array(
-    array: Any, shape: Shape, where: str, what: str, given: Sequence[Array] = ()
-) -> None:
+def _check_array(array: Any, shape: Shape, where: str, what: str, *given: Array) -> None:
     """Check a result. If it is not finite, but neither was what was `given`, blame the data."""
-    if array is ...:
-        raise GuardError(f"{where}: not written yet, found ... for {what}", "not-started")
-    if array is None:
-        message = f"{where}: expected {what}, found None; is a return missing?"
-        raise GuardError(message, "missing-return")
+    _require(array is not ..., f"{where}: not written yet, found ... for {what}", "not-started")
+    message = f"{where}: expected {what}, found None; is a return missing?"
+    _require(array is not None, message, "missing-return")
     if not isinstance(array, np.ndarray | np.generic) or array.dtype.kind not in "biuf":
         found = getattr(array, "dtype", type(array).__name__)
         raise GuardError(f"{where}: expected {what} as an array of reals, found {found}", "type")
@@ -740,13 +722,9 @@ def _optional(package: str, user: str) -> Any:
         raise ImportError(f"{user} needs {package}: pip install {package}") from error
 
 
-def _statistic_names(layer: Layer) -> list[str]:
-    arrays = [name for name, value in vars(layer).items() if isinstance(value, np.ndarray)]
-    return [name for name in arrays if name.startswith("running_")]
-
-
 def _saved_names(layer: Layer) -> list[str]:
-    return [*layer.parameter_names, *_statistic_names(layer)]
+    arrays = [name for name, value in vars(layer).items() if isinstance(value, np.ndarray)]
+    return [*layer.parameter_names, *(name for name in arrays if name.startswith("running_"))]
 
 
 def _saved_arrays(layers: Sequence[Layer], prefix: str = "") -> Iterator[tuple[str, Layer, str]]:
@@ -756,12 +734,8 @@ def _saved_arrays(layers: Sequence[Layer], prefix: str = "") -> Iterator[tuple[s
         yield from _saved_arrays(layer.sublayers, f"{prefix}{index}.")
 
 
-def _weights_path(path: str | os.PathLike[str]) -> Path:
-    _require(Path(path).suffix in (".npz", ".h5"), f"{path}: expected .npz or .h5", "weights")
-    return Path(path)
-
-
 def _read_weights(path: Path) -> dict[str, Array]:
+    _require(path.suffix in (".npz", ".h5"), f"{path}: expected .npz or .h5", "weights")
     reader = np.load if path.suffix == ".npz" else _optional("h5py", "A .h5 file").File
     with path.open("rb") as stream:
         try:
