@@ -1,13 +1,14 @@
 """The result of grading one submission. Every front end shows this and nothing else."""
 
 import json
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal
+from textwrap import indent
+from typing import Any, Literal, TypedDict
 
 from layerlab.errors import LayerlabError
 
-FORMAT = 1
+FORMAT = 2
 
 Status = Literal["passed", "wrong", "error", "timeout", "not_started", "skipped"]
 
@@ -20,6 +21,41 @@ class AspectResult:
     score: float
     max_score: float
     passed: bool
+
+
+class Suspect(TypedDict):
+    """A line that may hold the fault."""
+
+    file: str
+    line: int
+
+
+@dataclass
+class Lead:
+    """A suspect as people are shown it. All of it is the student's own text, or ours."""
+
+    place: str
+    code: str
+    """The line, without its indentation."""
+    start: int
+    end: int
+    """`code[start:end]` is the doubtful part."""
+    reason: str
+    """How we know."""
+
+    def excerpt(self) -> str:
+        """The line, and below it a mark under the doubtful part."""
+        return f"{self.code}\n{' ' * self.start}{'^' * (self.end - self.start)}".rstrip()
+
+
+@dataclass
+class WrongEntries:
+    """Where one output of the smallest failing case is wrong."""
+
+    label: str
+    shape: list[int]
+    mask: str
+    """In row-major order, "1" for each wrong entry and "0" for each right one."""
 
 
 @dataclass
@@ -53,6 +89,16 @@ class TaskResult:
     """What a training or speed task took."""
     curve: list[float] = field(default_factory=list)
     """The loss during a training task. Always empty for a hidden pack."""
+    suspects: list[Suspect] = field(default_factory=list)
+    """At most three, likeliest first. `file`, `line` and `place` follow the first."""
+    leads: list[Lead] = field(default_factory=list)
+    """One for each suspect."""
+    located: bool = False
+    """Whether the search for suspects has been made, even if it found none."""
+    signature: str = ""
+    """Equal for two submissions that give the same wrong numbers on one pack. Else empty."""
+    wrong_entries: WrongEntries | None = None
+    """For an output of at most 4,096 entries. Never for a hidden pack."""
 
     @property
     def failed(self) -> bool:
@@ -60,7 +106,12 @@ class TaskResult:
 
     def feedback(self) -> str:
         """All the advice as plain text, for front ends that have no layout of their own."""
-        parts = [self.place, self.message, self.hint, *self.details, *self.notes]
+        leads = [
+            f"{lead.place}\n{indent(lead.excerpt(), '    ')}\n{lead.reason}" for lead in self.leads
+        ]
+        where = leads[0] if leads else self.place
+        others = [f"Also suspect: {lead}" for lead in leads[1:]]
+        parts = [where, self.message, self.hint, *others, *self.details, *self.notes]
         return "\n".join(part for part in parts if part)
 
 
@@ -82,6 +133,8 @@ class Result:
     """From a class download: platform, id, name, email, sid, submitted_at, late, group."""
     key: str = ""
     """In a class run: a digest of all that decided this result, so that it can be reused."""
+    final: bool = True
+    """False if the machine may be to blame for lost points, so that a rerun grades it again."""
 
     @property
     def score(self) -> float:
@@ -97,10 +150,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         head = {"format": FORMAT, "student": self.student, "assignment": self.assignment}
-        tasks = [
-            vars(task) | {"aspects": [dict(vars(aspect)) for aspect in task.aspects]}
-            for task in self.tasks
-        ]
+        tasks = [_plain(task) for task in self.tasks]
         totals = {"score": self.score, "max_score": self.max_score}
         return head | totals | vars(self) | {"tasks": tasks}
 
@@ -111,20 +161,34 @@ class Result:
     def from_dict(cls, data: dict[str, Any]) -> "Result":
         tasks = []
         for task in data["tasks"]:
-            aspects = [_build(AspectResult, aspect) for aspect in task.get("aspects", [])]
-            tasks.append(_build(TaskResult, task | {"aspects": aspects}))
+            parts = {
+                "aspects": [_build(AspectResult, aspect) for aspect in task.get("aspects", [])],
+                "leads": [_build(Lead, lead) for lead in task.get("leads", [])],
+            }
+            if entries := task.get("wrong_entries"):
+                parts["wrong_entries"] = _build(WrongEntries, entries)
+            tasks.append(_build(TaskResult, task | parts))
         result: Result = _build(cls, data | {"tasks": tasks})
         return result
+
+
+def _plain(task: TaskResult) -> dict[str, Any]:
+    # Several times faster than asdict, which counts in a class of a thousand.
+    return vars(task) | {
+        "aspects": [dict(vars(aspect)) for aspect in task.aspects],
+        "leads": [dict(vars(lead)) for lead in task.leads],
+        "wrong_entries": asdict(task.wrong_entries) if task.wrong_entries else None,
+    }
 
 
 def _build(kind: type, data: dict[str, Any]) -> Any:
     return kind(**{item.name: data[item.name] for item in fields(kind) if item.name in data})
 
 
-def read_result(path: Path) -> Result:
+def read_result(path: Path | str) -> Result:
     """Open a stored result of this or any earlier format."""
     try:
-        data = json.loads(path.read_bytes())
+        data = json.loads(Path(path).read_bytes())
         if data["format"] > FORMAT:
             raise LayerlabError(f"{path} was written by a newer layerlab. Upgrade to read it.")
         return Result.from_dict(data)

@@ -13,7 +13,7 @@ from layerlab.grading.diagnosis import evidence, slopes
 from layerlab.grading.diagnosis.conditions import find_condition
 from layerlab.grading.diagnosis.faults import Explainer
 from layerlab.grading.diagnosis.finding import Finding
-from layerlab.grading.diagnosis.known import recognise
+from layerlab.grading.diagnosis.known import recognise, signature
 from layerlab.grading.diagnosis.patterns import find_pattern
 from layerlab.grading.judge import Verdict, judge, score
 from layerlab.kinds.common.mismatch import Outputs
@@ -128,6 +128,9 @@ class Advice:
             result.details += self.explainer.evidence(first.fault)
         elif not self._hidden:
             result.details += evidence.compare(first)
+            result.wrong_entries = evidence.wrong_entries(first)
+        if not self.task.slow:
+            result.signature = signature(self.task, self._verdicts)
         said = {finding.message}
         for other in failed[1:]:
             if other.fault and _unwritten(other.fault):

@@ -3,10 +3,20 @@
 import numpy as np
 
 from layerlab.formats.codec import Array
+from layerlab.formats.result import WrongEntries
 from layerlab.grading.judge import Verdict
 
 SHOWN_VALUES = 4
 LARGEST_MAP = 24
+LARGEST_MASK = 4096
+
+
+def wrong_entries(verdict: Verdict) -> WrongEntries | None:
+    wrong = verdict.mismatch.wrong if verdict.mismatch else None
+    if wrong is None or not 1 < np.size(wrong) <= LARGEST_MASK:
+        return None
+    mask = "".join("1" if entry else "0" for entry in wrong.flat)
+    return WrongEntries(verdict.check.label, list(wrong.shape), mask)
 
 
 def compare(verdict: Verdict) -> list[str]:

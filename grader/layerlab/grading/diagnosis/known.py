@@ -4,6 +4,7 @@ A fingerprint is how a check failed and two weighted sums of the output: enough 
 output, and far too little to recover it.
 """
 
+import hmac
 import math
 import re
 from functools import cache
@@ -25,6 +26,18 @@ _QUOTED = re.compile(r"'[^']*'|\S+\(\)|0x[0-9a-f]+")
 def fingerprints(verdicts: list[Verdict]) -> dict[str, Fingerprint]:
     with np.errstate(all="ignore"):
         return {v.position: _fingerprint(v) for v in verdicts if not v.passed}
+
+
+def signature(task: Task, verdicts: list[Verdict]) -> str:
+    """A short name for the wrong numbers. It is keyed by the cases, so it gives none away."""
+    wrong = [v for v in verdicts if v.mismatch and v.check.rule not in _LEAVE_A_CHOICE]
+    rounded = [
+        (position, how, [round(float(number), 3) + 0.0 for number in sums])
+        for position, (how, *sums) in fingerprints(wrong).items()
+    ]
+    if not rounded:
+        return ""
+    return hmac.new(task.request, repr(rounded).encode(), "sha256").hexdigest()[:12]
 
 
 def _fingerprint(verdict: Verdict) -> Fingerprint:
