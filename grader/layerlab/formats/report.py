@@ -85,6 +85,13 @@ class Report:
     cpu_seconds: float = 0.0
     """Measured from outside the worker where the system allows it, and else the wall time."""
 
+    @property
+    def faults(self) -> list[Fault]:
+        """What cost the whole task, or else the faults of all its cases."""
+        if self.fault:
+            return [self.fault]
+        return [fault for case in self.cases for fault in case.faults.values()]
+
     @classmethod
     def parse(cls, data: dict[str, Any]) -> "Report":
         return cls(

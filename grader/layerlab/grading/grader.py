@@ -1,6 +1,7 @@
 """Grading one submission with one pack. Every command and every platform comes through here."""
 
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
@@ -9,17 +10,16 @@ from layerlab import kinds
 from layerlab.errors import LayerlabError
 from layerlab.formats.limits import Limits
 from layerlab.formats.pack import Pack, Task
-from layerlab.formats.report import Report
+from layerlab.formats.report import Fault, Report
 from layerlab.formats.result import AspectResult, Result, TaskResult
 from layerlab.formats.submission import SourceFile, Submission
 from layerlab.grading.diagnosis.advice import Advice
 from layerlab.grading.diagnosis.faults import Explainer
 from layerlab.grading.diagnosis.places import Places
 from layerlab.grading.judge import judge
+from layerlab.grading.review import add_review
 from layerlab.grading.runners.base import OpenSubmission, Progress, Runner
 from layerlab.text import listing
-
-MOST_NOTES = 12
 
 
 class Grader:
@@ -52,7 +52,7 @@ class Grader:
         self.pack = pack
         self._quick = quick
         given: dict[str, Any] = {"cpu_seconds": timeout, "memory_mb": memory_mb}
-        self._limits = Limits(**pack.limits | {key: value for key, value in given.items() if value})
+        self.limits = Limits(**pack.limits | {key: value for key, value in given.items() if value})
         self._runner = runner or _confined_runner()
         if require_sandbox:
             self._require_sandbox()
@@ -65,6 +65,12 @@ class Grader:
 
     def close(self) -> None:
         self._runner.close()
+
+    def open(
+        self, submission: Submission, progress: Progress | None = None
+    ) -> "closing[OpenSubmission]":
+        """A session on the submission, under this grader's limits, for a `with` block."""
+        return closing(self._runner.open(submission, self.pack, self.limits, progress))
 
     def grade(
         self,
@@ -90,21 +96,14 @@ class Grader:
             result.notes.append(problem)
             result.review = list(dict.fromkeys([*result.review, problem]))
             return result
-        session = self._runner.open(submission, pack, self._limits, progress)
-        marking = _Marking(session, Explainer(pack, self._limits, Places(submission), []))
-        try:
+        with self.open(submission, progress) as session:
+            marking = _Marking(session, Explainer(pack, self.limits, Places(submission), []))
             for task in chosen:
                 result.tasks.append(self._skipped(task) or marking.result(task))
                 if so_far:
                     so_far(result)
-        finally:
-            session.close()
-        notes = [marking.explainer.note(item) for item in session.left_out]
-        result.notes += notes[:MOST_NOTES]
-        if len(notes) > MOST_NOTES:
-            result.notes.append(f"{len(notes) - MOST_NOTES} more statements were left out.")
         result.protections = session.protections
-        result.review += _reasons_for_review(result, marking.kinds)
+        add_review(result, marking.faults, session.left_out, marking.explainer)
         return result
 
     def _skipped(self, task: Task) -> TaskResult | None:
@@ -116,7 +115,7 @@ class Grader:
         from layerlab.grading.sandbox import missing_protections
 
         empty = Submission({self.pack.assignment: SourceFile("empty.py", "")})
-        session = self._runner.open(empty, self.pack, self._limits)
+        session = self._runner.open(empty, self.pack, self.limits)
         session.run(replace(self.pack.tasks[0], cases=[]), alone=True)
         if missing := missing_protections(session.protections):
             self.close()
@@ -129,7 +128,7 @@ class _Marking:
     def __init__(self, session: OpenSubmission, explainer: Explainer) -> None:
         self._session = session
         self.explainer = explainer
-        self.kinds: set[str] = set()
+        self.faults: dict[str, list[Fault]] = {}
         self._results: dict[str, TaskResult] = {}
 
     def result(self, task: Task) -> TaskResult:
@@ -138,7 +137,7 @@ class _Marking:
             self.explainer.left_out = self._session.left_out
             result = Advice(posed, report, self._session, self.explainer).result()
             result.notes += [note for note in notes if note != result.message]
-            self.kinds.update([report.fault.kind] if report.fault else [])
+            self.faults[task.name] = report.faults
             result.cpu_seconds = round(report.cpu_seconds, 2) if task.slow else 0.0
             self._results[task.name] = result
             if result.status in ("wrong", "error", "timeout"):
@@ -169,17 +168,3 @@ def _confined_runner() -> Runner:
 def _ungraded(task: Task, problem: str) -> TaskResult:
     aspects = [AspectResult(name, 0, points, False) for name, points in task.points.items()]
     return TaskResult(task.name, "error", 0, task.max_score, message=problem, aspects=aspects)
-
-
-def _reasons_for_review(result: Result, kinds: set[str]) -> list[str]:
-    reasons = []
-    if timed_out := [task.name for task in result.tasks if task.status == "timeout"]:
-        reasons.append(f"Ran out of time in {listing(timed_out)}.")
-    if kinds & {"crash", "garbled", "unloadable"}:
-        reasons.append("The code crashed the worker, or interfered with it.")
-    if "ambiguous" in kinds:
-        reasons.append("Several files define the same task.")
-    if result.score == 0 and result.max_score > 0 and not reasons:
-        untouched = all(task.status in ("not_started", "skipped") for task in result.tasks)
-        reasons.append("No task was started." if untouched else "No task earned any points.")
-    return reasons

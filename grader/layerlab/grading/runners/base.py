@@ -1,7 +1,7 @@
 """What `Grader` asks of a runner."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 from layerlab.formats.limits import Limits
 from layerlab.formats.pack import Pack
@@ -19,6 +19,13 @@ class OpenSubmission(Session, Protocol):
 
     @property
     def left_out(self) -> list[LeftOut]: ...
+
+    def call(self, job: str, request: dict[str, Any], cpu_seconds: float) -> dict[str, Any] | None:
+        """The reply of a job in `locating.in_worker`, or None if it raised, hung or crashed.
+
+        The reply is only the student's word. Successive calls share the loaded submission, until
+        one gives None. Whatever they do to it, `run` starts from a fresh one.
+        """
 
     def close(self) -> None: ...
 

@@ -1,5 +1,6 @@
 """Running tasks on one submission, with a new worker whenever one is lost or spoiled."""
 
+from contextlib import suppress
 from typing import Any
 
 from layerlab.errors import LayerlabError
@@ -57,7 +58,7 @@ class ConfinedSession:
         self._limits = limits
         self._progress = progress
         self._worker: Conversation | None = None
-        self._used = False
+        self._used = self._called = False
         self._lost: list[LeftOut] = []
         self._failed: list[LeftOut] | None = None
         self._hopeless: Fault | None = None
@@ -69,7 +70,7 @@ class ConfinedSession:
         return sorted(self._lost + (self._failed or []), key=lambda item: (item.path, item.line))
 
     def run(self, task: Task, *, alone: bool = False, probe: bool = False) -> Report:
-        if alone and self._used:
+        if self._called or (alone and self._used):
             self.close()
         shared = self._used
         report = self._run(task, probe)
@@ -86,10 +87,27 @@ class ConfinedSession:
         other = ConfinedSession(self._fork_server, Submission(module), self._pack, self._limits)
         return other.run(task, alone=True)
 
+    def call(self, job: str, request: dict[str, Any], cpu_seconds: float) -> dict[str, Any] | None:
+        while self._worker is None and self._hopeless is None:
+            self._load()
+        if (worker := self._worker) is None:
+            return None
+        self._called = True
+        messages = codec.dumps({"cpu_seconds": cpu_seconds, "job": job}), codec.dumps(request)
+        with suppress(WorkerLost, *MALFORMED):
+            worker.allow(cpu_seconds)
+            worker.send(*messages)
+            while (message := worker.receive())["event"] == "progress":
+                pass
+            if isinstance(reply := message["reply"], dict):
+                return reply
+        self.close()
+        return None
+
     def close(self) -> None:
         if self._worker:
             self._worker.end()
-        self._worker, self._used = None, False
+        self._worker, self._used, self._called = None, False, False
 
     def _run(self, task: Task, probe: bool) -> Report:
         while self._worker is None and self._hopeless is None:

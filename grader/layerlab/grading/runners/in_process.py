@@ -7,7 +7,7 @@ browser. Other people's work is never graded with it.
 import random
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from time import process_time
 from typing import Any
 
@@ -24,8 +24,10 @@ from layerlab.grading.runners.base import Progress
 from layerlab.grading.worker.console import Console
 from layerlab.grading.worker.loader import PACKAGE, Loader
 from layerlab.grading.worker.statements import Statement
-from layerlab.grading.worker.tasks import answer
+from layerlab.grading.worker.tasks import answer, do_job
 from layerlab.kinds.common.trial import Setting, seed_everything
+
+Loaded = tuple[Loader | None, Setting]
 
 
 class InProcessRunner:
@@ -45,17 +47,19 @@ class InProcessRunner:
     ) -> "InProcessSession":
         console = Console(limits.output_characters) if self._capture else None
         reserved = {*sys.stdlib_module_names, *pack.packages}
-        overrides = console.overrides() if console else {}
-        loader = Loader(submission.for_loading(), reserved, overrides, self._may_run)
-        setting = Setting(load_interface(), loader.find, loader.sources, interruptible=True)
-        with ExitStack() as stack:
-            stack.enter_context(_own_modules({PACKAGE, *submission.modules.keys() - reserved}))
-            with _as_in_a_worker(console):
-                seed_everything(0)
-                loader.load(pack.assignment)
-            session = InProcessSession(setting, console, progress, stack.pop_all().close)
-        session.left_out = [LeftOut.parse(item) for item in loader.left_out]
-        return session
+
+        @contextmanager
+        def loaded() -> Iterator[Loaded]:
+            overrides = console.overrides() if console else {}
+            loader = Loader(submission.for_loading(), reserved, overrides, self._may_run)
+            setting = Setting(load_interface(), loader.find, loader.sources, interruptible=True)
+            with _own_modules({PACKAGE, *submission.modules.keys() - reserved}):
+                with _as_in_a_worker(console):
+                    seed_everything(0)
+                    loader.load(pack.assignment)
+                yield loader, setting
+
+        return InProcessSession(loaded, console, progress)
 
     def close(self) -> None:
         """Nothing is kept from one submission to the next."""
@@ -64,23 +68,26 @@ class InProcessRunner:
 class InProcessSession:
     def __init__(
         self,
-        setting: Setting,
+        loaded: Callable[[], AbstractContextManager[Loaded]],
         console: Console | None,
         progress: Progress | None = None,
-        unload: Callable[[], None] = lambda: None,
     ) -> None:
-        self.setting = setting
-        self.left_out: list[LeftOut] = []
         self.protections: list[str] = []
-        self._console, self._progress, self._unload = console, progress, unload
+        self._loaded, self._console, self._progress = loaded, console, progress
+        self._stack = ExitStack()
+        self._load()
+        left_out = self._loader.left_out if self._loader else []
+        self.left_out = [LeftOut.parse(item) for item in left_out]
 
     @classmethod
     def of(cls, definitions: Mapping[str, Any]) -> "InProcessSession":
         """For code that is already imported, such as a known mistake among the reference."""
         setting = Setting(load_interface(), definitions.__getitem__, interruptible=True)
-        return cls(setting, Console(Limits.output_characters))
+        return cls(lambda: nullcontext((None, setting)), Console(Limits.output_characters))
 
     def run(self, task: Task, *, alone: bool = False, probe: bool = False) -> Report:
+        if self._called:
+            self._load()
         if progress := self._progress:
             self.setting.progress = lambda news: progress(task.name, news["batches"], news["loss"])
         start = process_time()
@@ -93,8 +100,25 @@ class InProcessSession:
     def run_source(self, source: str, task: Task) -> Report:
         raise LayerlabError("A speed task is timed in a worker of its own: run `layerlab check`.")
 
+    def call(self, job: str, request: dict[str, Any], cpu_seconds: float) -> dict[str, Any] | None:
+        """Nothing enforces `cpu_seconds` here, so a job must bound its own work."""
+        if self._loader is None:
+            return None
+        self._called = True
+        with _as_in_a_worker(self._console):
+            reply = do_job(job, codec.loads(codec.dumps(request)), self._loader, self.setting)
+        if reply is None:
+            self._load()
+            return None
+        return dict(codec.loads(codec.dumps(reply)))
+
     def close(self) -> None:
-        self._unload()
+        self._stack.close()
+
+    def _load(self) -> None:
+        self._stack.close()
+        self._loader, self.setting = self._stack.enter_context(self._loaded())
+        self._called = False
 
 
 @contextmanager

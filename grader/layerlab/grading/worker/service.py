@@ -18,7 +18,7 @@ from layerlab.grading.worker.console import Console
 from layerlab.grading.worker.imports import OnlyAllowed
 from layerlab.grading.worker.loader import Loader
 from layerlab.grading.worker.statements import Statement
-from layerlab.grading.worker.tasks import answer
+from layerlab.grading.worker.tasks import answer, do_job
 from layerlab.grading.worker.watchdog import Watchdog
 from layerlab.kinds.common.trial import Setting, seed_everything
 
@@ -35,7 +35,10 @@ def serve(connection: socket.socket, scratch: str, sandbox: Sandbox, limits: Lim
             terms, request = codec.loads(channel.receive()), codec.loads(channel.receive())
         except EOFError:
             return
-        worker.run(request | terms)
+        if "job" in terms:
+            worker.call(terms["job"], request, terms["cpu_seconds"])
+        else:
+            worker.run(request | terms)
 
 
 class Worker:
@@ -85,6 +88,14 @@ class Worker:
         intact = len(now) == len(self._shared) and all(map(operator.is_, now, self._shared))
         self._watchdog.rest()
         self.send(event="done", output=self._console.take(), spoiled=not intact, **reply)
+
+    def call(self, job: str, request: dict[str, Any], cpu_seconds: float) -> None:
+        self._console.attach()
+        self._watchdog.allow(cpu_seconds)
+        reply = do_job(job, request, self._loader, self._setting)
+        self._watchdog.rest()
+        self._console.take()
+        self.send(event="done", reply=reply)
 
     def _shared_state(self) -> list[Any]:
         """What one task could change and so harm the next. If it does, the worker is replaced."""

@@ -1,9 +1,11 @@
-"""Answering one request for a task, in a worker or in this process."""
+"""Answering one request for a task or a job, in a worker or in this process."""
 
 import inspect
 from types import FunctionType
 from typing import Any
 
+from layerlab.grading.locating.in_worker import JOBS
+from layerlab.grading.worker.loader import Loader
 from layerlab.kinds.common.faults import Sources, describe
 from layerlab.kinds.common.trial import Setting, run_cases
 
@@ -18,6 +20,17 @@ def answer(request: dict[str, Any], setting: Setting) -> dict[str, Any]:
     except Exception as error:
         reply["fault"] = describe(error, setting.sources)
     return reply
+
+
+def do_job(
+    job: str, request: dict[str, Any], loader: Loader, setting: Setting
+) -> dict[str, Any] | None:
+    try:
+        return JOBS[job](request, loader, setting)
+    except BaseException as error:
+        if isinstance(error, KeyboardInterrupt) and setting.interruptible:
+            raise
+        return None
 
 
 def _places(target: Any, sources: Sources) -> dict[str, list[Any]]:
