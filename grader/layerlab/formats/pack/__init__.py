@@ -1,6 +1,25 @@
 """A pack: everything needed to grade one assignment, as data."""
 
-from layerlab.formats.pack.model import Case, Check, KnownMistake, Pack, Task
+from layerlab.formats.pack.model import (
+    Case,
+    Check,
+    Closeness,
+    KnownMistake,
+    Pack,
+    Task,
+    TaskOptions,
+)
 from layerlab.formats.pack.storage import pack_from_bytes, read_pack, seal
 
-__all__ = ["Case", "Check", "KnownMistake", "Pack", "Task", "pack_from_bytes", "read_pack", "seal"]
+__all__ = [
+    "Case",
+    "Check",
+    "Closeness",
+    "KnownMistake",
+    "Pack",
+    "Task",
+    "TaskOptions",
+    "pack_from_bytes",
+    "read_pack",
+    "seal",
+]

@@ -1,8 +1,9 @@
 """What a pack holds. Of all this, a worker is sent only `Task.request`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypedDict, TypeVar
 
 import numpy as np
 
@@ -14,8 +15,33 @@ from layerlab.formats.codec import Array
 RELATIVE_TOLERANCE = 1e-5
 
 
+# A kind gives each of these a TypedDict, which its declaration fills and its driver or rule reads.
+Fields = TypeVar("Fields", bound=Mapping[str, Any])
+
+
+class Closeness(TypedDict, total=False):
+    """The options of a check that has one right value."""
+
+    tolerance: float
+    floor: float
+    """The rounding error that the inputs' size allows."""
+    exact: bool
+    """For whole numbers, which no rounding excuses."""
+
+
+class TaskOptions(TypedDict, total=False):
+    """The options that a task of any kind may have."""
+
+    signature: list[str]
+    """The constructor's parameters, for a student who has renamed them."""
+    refusals: dict[str, str]
+    """What to tell a student for each kind of `Refusal` that the driver raises."""
+    passes: tuple[str, str]
+    """What the two directions are called, if the driver can probe one against the other."""
+
+
 @dataclass
-class Check:
+class Check(Generic[Fields]):
     """What one output of one case must satisfy."""
 
     output: str
@@ -27,8 +53,8 @@ class Check:
     expected: Array | None = None
     rule: str = "values.close"
     """As "kind.function": see `layerlab.kinds`."""
-    options: dict[str, Any] = field(default_factory=dict)
-    """For the rule. `floor` is the rounding error that the inputs' size allows."""
+    options: Fields = field(default_factory=dict)  # type: ignore[assignment]
+    """For the rule."""
     method: str = ""
     """The student's method to point at."""
     aspect: str = ""
@@ -40,6 +66,8 @@ class Check:
     def tolerance(self) -> Array:
         """How far each entry may be from `expected`."""
         assert self.expected is not None
+        if self.options.get("exact"):
+            return np.zeros(self.expected.shape)
         relative = self.options.get("tolerance", RELATIVE_TOLERANCE)
         size = np.abs(self.expected, dtype=np.float64)
         return relative * (size + self.typical_size / 10) + self.options.get("floor", 0.0)
@@ -54,10 +82,10 @@ class Check:
 
 
 @dataclass
-class Case:
+class Case(Generic[Fields]):
     label: str
     """Shapes and arguments, never values: it is shown for hidden packs too."""
-    inputs: dict[str, Any]
+    inputs: Fields
     """For the driver."""
     checks: list[Check]
     seed: int = 0
@@ -82,8 +110,8 @@ class Task:
     points: dict[str, float]
     """By aspect. The first is what the others build on."""
     cases: list[Case]
-    options: dict[str, Any] = field(default_factory=dict)
-    """For the driver."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """For the driver: `TaskOptions`, and those of its kind."""
     mistakes: list[KnownMistake] = field(default_factory=list)
     needs: list[str] = field(default_factory=list)
     """Tasks that a solution to this one is likely to call."""

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.random import Generator
 
 from layerlab.formats.codec import Array
-from layerlab.formats.pack import Case, Check
-from layerlab.kinds.common.declaration import Declaration
+from layerlab.formats.pack import Case, Check, TaskOptions
+from layerlab.kinds.batches.driver import Inputs
+from layerlab.kinds.batches.rules import Data
+from layerlab.kinds.common.declaration import Common, Declaration
 from layerlab.kinds.common.recipes import Recipe
 
 # Over all the epochs of a shuffled case. With four samples, that is enough to test each place.
@@ -26,14 +28,19 @@ class BatchesTask(Declaration):
     """
 
     driver = "batches"
+    uses = ()
 
     def __init__(
-        self, reference: Any, *, oracle: Callable[[int, int], Sequence[int]], **common: Any
+        self,
+        reference: Any,
+        *,
+        oracle: Callable[[int, int], Sequence[int]],
+        **common: Unpack[Common],
     ) -> None:
         super().__init__(reference, **common)
         self.oracle = oracle
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> TaskOptions:
         refusals = {
             "pairs": "It must give pairs (x_batch, y_batch), from a generator or in a list.",
             "batch-shape": "The two halves of a batch must hold equally many samples, and keep "
@@ -42,7 +49,8 @@ class BatchesTask(Declaration):
         }
         return {"refusals": refusals}
 
-    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
+        self.allow_only(recipe, "batch_size", "shuffle")
         x, y = (_distinct(shape, random) for shape in recipe.values)
         x = x + random.uniform(0, 0.25, x.shape)
         batch_size, shuffle = (
@@ -50,13 +58,13 @@ class BatchesTask(Declaration):
         )
         repeats = math.ceil(DRAWS / len(x)) if shuffle and len(x) > 1 else UNSHUFFLED_EPOCHS
         expected = np.tile(self.oracle(len(x), batch_size), (repeats, 1))
-        sizes = Check("sizes", "batch sizes", "sizes", expected, "batches.sizes")
-        order = Check("x", "order", "shuffling" if shuffle else "order")
+        sizes: Check = Check("sizes", "batch sizes", "sizes", expected, "batches.sizes")
+        data = Data(x=x, y=y, batch_size=batch_size, repeats=repeats)
+        order = Check("x", "order", "shuffling" if shuffle else "order", options=data)
         order.rule = "batches.shuffled" if shuffle else "batches.in_order"
-        order.options = {"x": x, "y": y, "batch_size": batch_size, "repeats": repeats}
         arguments = [batch_size, shuffle][: len(recipe.arguments)]
         label = f"x {x.shape}, y {y.shape}, batch_size={batch_size}, shuffle={shuffle}"
-        inputs = {"x": x, "y": y, "arguments": arguments, "repeats": repeats}
+        inputs = Inputs(x=x, y=y, arguments=arguments, repeats=repeats)
         return Case(label, inputs, [sizes, order])
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -11,7 +11,15 @@ from layerlab.kinds.common.faults import Refusal
 from layerlab.kinds.common.trial import Trial
 
 
-def run(cut: Any, inputs: dict[str, Any], trial: Trial) -> None:
+class Inputs(TypedDict):
+    x: Array
+    y: Array
+    arguments: list[Any]
+    """The batch size, and perhaps whether to shuffle."""
+    repeats: int
+
+
+def run(cut: Any, inputs: Inputs, trial: Trial) -> None:
     x, y = trial.lend(inputs["x"], "x"), trial.lend(inputs["y"], "y")
     sizes, pairs = [], []
     with trial.step("x", "y", "sizes"):

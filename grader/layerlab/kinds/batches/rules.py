@@ -1,7 +1,6 @@
-"""Epochs of batches, judged by their properties, so that any way of shuffling is right.
+"""Epochs of batches, judged by their properties, so that any way of shuffling is right."""
 
-The options give the data `x` and `y`, in which no two samples and no two targets are equal.
-"""
+from typing import TypedDict
 
 import numpy as np
 
@@ -9,6 +8,15 @@ from layerlab.formats.codec import Array
 from layerlab.formats.pack import Check
 from layerlab.kinds.common.chance import implausible
 from layerlab.kinds.common.mismatch import Mismatch, Outputs
+
+
+class Data(TypedDict):
+    """No two samples and no two targets are equal."""
+
+    x: Array
+    y: Array
+    batch_size: int
+    repeats: int
 
 
 def sizes(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
@@ -34,7 +42,7 @@ def sizes(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
     return Mismatch(symptom, message, mistake="wrong-batch-sizes")
 
 
-def in_order(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
+def in_order(actual: Array, check: Check[Data], outputs: Outputs) -> Mismatch | None:
     orders = _orders(actual, check, outputs)
     if isinstance(orders, Mismatch):
         return orders
@@ -44,7 +52,7 @@ def in_order(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
     return Mismatch("out of order", message, mistake="order-changed")
 
 
-def shuffled(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
+def shuffled(actual: Array, check: Check[Data], outputs: Outputs) -> Mismatch | None:
     orders = _orders(actual, check, outputs)
     if isinstance(orders, Mismatch):
         return orders
@@ -63,7 +71,7 @@ def shuffled(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
     return Mismatch(symptom, message, mistake="poorly-shuffled")
 
 
-def _orders(actual: Array, check: Check, outputs: Outputs) -> Array | Mismatch:
+def _orders(actual: Array, check: Check[Data], outputs: Outputs) -> Array | Mismatch:
     """Which sample came where, a row for each epoch. How many came is for `sizes` to judge."""
     repeats, data = check.options["repeats"], check.options["x"]
     samples, targets = _find(actual, data), _find(outputs.get("y"), check.options["y"])

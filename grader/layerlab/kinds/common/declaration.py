@@ -4,19 +4,41 @@ import inspect
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypedDict
 
 import numpy as np
 from numpy.random import Generator
 
 from layerlab.errors import LayerlabError
 from layerlab.formats.codec import Array
-from layerlab.formats.pack import Case, Check, Task
+from layerlab.formats.pack import Case, Check, Closeness, Task, TaskOptions
 from layerlab.kinds.common.recipes import Recipe, case
+from layerlab.kinds.common.trial import Arguments
 from layerlab.kinds.common.values import Values
 
 # Rounding errors of float64, with room for a long calculation, relative to the largest input.
 ROUNDING = 1e-12
+
+
+# The wrappers of a family that only some kinds act on, by the condition that each adds.
+_WRAPPERS = {
+    "evaluation": "evaluation",
+    "no backward": "forward_only",
+    "constant": "constant",
+    "column-major": "column_major",
+}
+
+
+class Scoring(TypedDict, total=False):
+    """The arguments that every kind takes."""
+
+    points: float | dict[str, float]
+    needs: Iterable[str]
+    cpu_seconds: float | None
+
+
+class Common(Scoring):
+    cases: Sequence[Any]
 
 
 class Declaration(ABC):
@@ -28,6 +50,8 @@ class Declaration(ABC):
 
     driver: ClassVar[str]
     procedure: ClassVar[str] = ""
+    uses: ClassVar[tuple[str, ...]] = ("within",)
+    """The methods of a case and the wrappers of a family that it acts on, besides `counts_as`."""
 
     def __init__(
         self,
@@ -37,6 +61,7 @@ class Declaration(ABC):
         points: float | dict[str, float] = 1,
         needs: Iterable[str] = (),
         cpu_seconds: float | None = None,
+        **unused: object,
     ) -> None:
         self.reference = reference
         self.name: str = reference.__name__
@@ -44,12 +69,28 @@ class Declaration(ABC):
         self.points = points
         self.needs = list(needs)
         self.cpu_seconds = cpu_seconds
+        for option in unused:
+            raise self.refusal(f"takes no option {option!r}")
+        for recipe in (recipe for recipe in self.recipes if isinstance(recipe, Recipe)):
+            wrappers = [_WRAPPERS[name] for name in recipe.conditions if name in _WRAPPERS]
+            for name in (*recipe.methods, *wrappers):
+                if name not in ("counts_as", *self.uses):
+                    usable = ", ".join(("counts_as", *self.uses))
+                    raise self.refusal(f"has no use for {name}(...). Its cases may use {usable}")
+
+    def refusal(self, problem: str) -> LayerlabError:
+        return LayerlabError(f"{self.name}: {type(self).__name__} {problem}.")
+
+    def allow_only(self, recipe: Recipe, *keywords: str) -> None:
+        """Refuse a case's other keywords, for a kind that does not pass them on."""
+        for name in recipe.arguments.keys() - set(keywords):
+            raise self.refusal(f"has no use for {name}= in a case")
 
     @abstractmethod
     def freeze_case(self, recipe: Any, random: Generator) -> Case:
         """Draw one case, and ask the oracle what its outputs must be."""
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> TaskOptions:
         """What the driver needs for every case."""
         return {"signature": list(parameters_of(self.reference))}
 
@@ -83,7 +124,7 @@ class Declaration(ABC):
             cpu_seconds=self.cpu_seconds,
         )
 
-    def with_defaults(self, arguments: dict[str, Any]) -> dict[str, Any]:
+    def with_defaults(self, arguments: Arguments) -> Arguments:
         """The constructor's arguments, with the reference's defaults for those left out."""
         defaults = {
             name: parameter.default
@@ -97,13 +138,13 @@ class Declaration(ABC):
             raise LayerlabError(
                 f"{self.name}: the oracle's {check.label} is not finite for {frozen.label}."
             )
-        check.options |= recipe.options
+        check.options = check.options | recipe.options
         if omitted := check.traits.get("arguments", {}).keys() & self._omitted(recipe):
             check.traits = check.traits | {"omitted": sorted(omitted)}
         named = self.points if isinstance(self.points, dict) else {check.role: 1}
         extreme = "extreme" in check.traits.get("conditions", ())
         # A kind proposes an aspect, such as "state", by setting it; it holds if it has points.
-        wishes = [check.aspect, "stability" * extreme, check.role]
+        wishes = [check.aspect, "stability", check.role] if extreme else [check.aspect, check.role]
         fallback = next((wish for wish in wishes if wish in named), next(iter(named)))
         check.aspect = recipe.aspect or fallback
 
@@ -159,7 +200,7 @@ def as_array(value: Any) -> Array:
     return value.detach().numpy().copy() if hasattr(value, "detach") else np.array(value)
 
 
-def rounding_floor(*arrays: Any) -> dict[str, float]:
+def rounding_floor(*arrays: Any) -> Closeness:
     """A check's options for an output that is computed from these arrays."""
     sizes = [float(np.abs(a).max(initial=0)) for a in arrays if isinstance(a, np.ndarray)]
     return {"floor": ROUNDING * max(sizes, default=1.0)}

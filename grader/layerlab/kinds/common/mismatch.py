@@ -32,6 +32,10 @@ class Mismatch:
     credit: float = 0.0
     """The share of the points that it still earns."""
     hint: str = ""
+    evidence: str = ""
+    """Shown for public packs alone, so it may hold values."""
+    estimates: tuple[float, ...] = ()
+    """For a fingerprint: numbers on which two runs of one random mistake differ by less than 1."""
 
 
 Rule = Callable[[Array, Check, Outputs], Mismatch | None]

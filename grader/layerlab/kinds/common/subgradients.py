@@ -6,6 +6,8 @@ import numpy as np
 
 from layerlab.formats.codec import Array
 from layerlab.formats.pack import Check
+from layerlab.kinds.common.closeness import Range
+from layerlab.kinds.common.ties import Ties
 
 
 def allow_kinks(check: Check, gradient_at: Callable[[Array], Array], point: Array) -> None:
@@ -14,7 +16,7 @@ def allow_kinks(check: Check, gradient_at: Callable[[Array], Array], point: Arra
     sides = np.stack([gradient_at(point - nudge), gradient_at(point + nudge)])
     if (np.ptp(sides, axis=0) > check.tolerance).any():
         check.rule = "values.between"
-        check.options |= {"low": sides.min(axis=0), "high": sides.max(axis=0)}
+        check.options |= Range(low=sides.min(axis=0), high=sides.max(axis=0))
 
 
 def allow_ties(
@@ -34,4 +36,4 @@ def allow_ties(
         winners += [(window, entry) for window in np.flatnonzero(rise > 0.99)]
     if len(winners) > len(outputs):
         check.rule = "ties.split"
-        check.options |= {"winners": np.array(winners), "amounts": upstream.ravel()}
+        check.options |= Ties(winners=np.array(winners), amounts=upstream.ravel())

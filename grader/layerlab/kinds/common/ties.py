@@ -5,14 +5,20 @@ from collections import deque
 import numpy as np
 
 from layerlab.formats.codec import Array
-from layerlab.formats.pack import Check
+from layerlab.formats.pack import Check, Closeness
 from layerlab.kinds.common.mismatch import Mismatch, Outputs, malformed
 
 
-def split(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
+class Ties(Closeness):
+    winners: Array
+    """Pairs of a window and an entry."""
+    amounts: Array
+    """Each window's upstream gradient."""
+
+
+def split(actual: Array, check: Check[Ties], outputs: Outputs) -> Mismatch | None:
     """Can each window's gradient be shared out among its winners so that the sums are `actual`?
 
-    `winners` lists (window, entry) pairs, and `amounts` has each window's upstream gradient.
     Windows may overlap, which makes this a flow problem.
     """
     assert check.expected is not None

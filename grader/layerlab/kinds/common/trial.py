@@ -7,15 +7,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import ModuleType
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 
 from layerlab.formats.codec import Array
+from layerlab.formats.pack.model import Fields
 from layerlab.kinds import driver
 from layerlab.kinds.common.faults import Sources, describe, stack
 
 LARGEST_OUTPUT = 2_000_000
+
+Arguments = dict[str, Any]
+"""The keywords for a constructor or a function of the course, whatever those are."""
+Shape = tuple[int, ...]
 
 
 @dataclass
@@ -31,8 +36,8 @@ class Setting:
     """Whether a KeyboardInterrupt is the user's own, and not something that the code raised."""
 
 
-class Trial:
-    def __init__(self, setting: Setting, options: dict[str, Any], seed: int) -> None:
+class Trial(Generic[Fields]):
+    def __init__(self, setting: Setting, options: Fields, seed: int) -> None:
         self.setting = setting
         self.options = options
         self.seed = seed
@@ -117,7 +122,7 @@ def run_cases(target: Any, request: dict[str, Any], setting: Setting) -> list[di
     return replies
 
 
-def construct(kind: Any, arguments: dict[str, Any], trial: Trial) -> Any:
+def construct(kind: Any, arguments: Arguments, trial: Trial) -> Any:
     """Call a constructor by keyword, or by position if the student has renamed its parameters."""
     try:
         return kind(**arguments)

@@ -1,16 +1,18 @@
 """Declaring a task of the dropout kind, and freezing its cases."""
 
 import math
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.random import Generator
 
 from layerlab.formats.pack import Case, Check
-from layerlab.kinds.common.declaration import Declaration
+from layerlab.kinds.common.declaration import Common, Declaration
 from layerlab.kinds.common.recipes import Recipe, describe
 from layerlab.kinds.common.traits import shape_traits
 from layerlab.kinds.common.values import mixed
+from layerlab.kinds.dropout.driver import Inputs, Options
+from layerlab.kinds.dropout.rules import Dropping, DroppingGradient
 from layerlab.kinds.operation.declaration import REFUSALS
 
 # With this many draws, a rate that is off by 0.03 is caught.
@@ -26,13 +28,16 @@ class DropoutTask(Declaration):
     """
 
     driver = "dropout"
+    uses = ("within",)
 
-    def __init__(self, reference: Any, *, rate: str, inverted: bool, **common: Any) -> None:
+    def __init__(
+        self, reference: Any, *, rate: str, inverted: bool, **common: Unpack[Common]
+    ) -> None:
         super().__init__(reference, **common)
         self.rate = rate
         self.inverted = inverted
 
-    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
         (family,) = recipe.values
         x = family.draw(random)
         upstream, other = mixed(*x.shape).draw(random), mixed(len(x) + 1, *x.shape[1:]).draw(random)
@@ -40,15 +45,15 @@ class DropoutTask(Declaration):
         rate = arguments[self.rate]
         repeats = max(FEWEST_REPEATS, math.ceil(DRAWS / x.size)) if 0 < rate < 1 else 2
         scale = 1 / (1 - rate) if self.inverted and rate < 1 else 1.0
-        options = {"inputs": x, "rate": rate, "scale": scale, "repeats": repeats}
+        options = Dropping(inputs=x, rate=rate, scale=scale, repeats=repeats)
         traits = shape_traits(x, arguments, *recipe.conditions)
         forward = Check("output", "output", "forward", None, "dropout.forward", options)
-        backward = Check(
+        backward: Check[DroppingGradient] = Check(
             "input gradient", "input gradient", "input gradient", None, "dropout.backward"
         )
-        backward.options = options | {"upstream": upstream, "forward": "output"}
+        backward.options = DroppingGradient(**options, upstream=upstream, forward="output")
         expected = np.stack([other * (1 if self.inverted else 1 - rate)] * 2)
-        evaluation = Check("evaluation", "output in evaluation mode", "evaluation", expected)
+        evaluation: Check = Check("evaluation", "output in evaluation mode", "evaluation", expected)
         evaluation.rule = "dropout.evaluation"
         forward.method = evaluation.method = "forward_impl"
         backward.method = "backward_impl"
@@ -56,18 +61,23 @@ class DropoutTask(Declaration):
         evaluation.traits = {"inputs": np.stack([other] * 2), "arguments": traits["arguments"]}
         labels = [describe("inputs", x, family.note)]
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
-        inputs = {"inputs": x, "upstream": upstream, "evaluation": other, "repeats": repeats}
-        checks = [forward, backward, evaluation]
-        return Case(", ".join(labels), inputs | {"arguments": recipe.arguments}, checks)
+        inputs = Inputs(
+            arguments=recipe.arguments,
+            inputs=x,
+            upstream=upstream,
+            evaluation=other,
+            repeats=repeats,
+        )
+        return Case(", ".join(labels), inputs, [forward, backward, evaluation])
 
 
 class DropoutOperationTask(DropoutTask):
     """Dropout as an operation, whose keyword `training` chooses the mode."""
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> Options:
         return {"refusals": REFUSALS, "operation": True}
 
-    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
         frozen = super().freeze_case(recipe, random)
         upstream = mixed(*frozen.inputs["evaluation"].shape).draw(random)
         frozen.inputs["evaluation upstream"] = upstream

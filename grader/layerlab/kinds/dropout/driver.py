@@ -1,24 +1,43 @@
 """A layer or an operation that drops entries at random: many passes, then evaluation."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from layerlab.formats.codec import Array
-from layerlab.kinds.common.trial import Trial
+from layerlab.formats.pack import TaskOptions
+from layerlab.kinds.common.trial import Arguments, Trial
 from layerlab.kinds.layer.driver import build, run_another
 from layerlab.kinds.operation.driver import backward, forward
 
 
-def run(target: Any, inputs: dict[str, Any], trial: Trial) -> None:
+class Options(TaskOptions, total=False):
+    operation: bool
+    """Whether it is a function with a pullback, rather than a layer."""
+
+
+Inputs = TypedDict(
+    "Inputs",
+    {
+        "arguments": Arguments,
+        "inputs": Array,
+        "upstream": Array,
+        "repeats": int,
+        "evaluation": Array,
+        "evaluation upstream": NotRequired[Array],
+    },
+)
+
+
+def run(target: Any, inputs: Inputs, trial: Trial[Options]) -> None:
     if trial.options.get("operation"):
         _run_operation(target, inputs, trial)
     else:
         _run_layer(target, inputs, trial)
 
 
-def _run_layer(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+def _run_layer(kind: Any, inputs: Inputs, trial: Trial[Options]) -> None:
     layer = build(kind, inputs["arguments"], inputs["inputs"].shape[1:], trial)
     results: dict[str, list[Array]] = {"output": [], "input gradient": [], "evaluation": []}
 
@@ -50,7 +69,7 @@ def _run_layer(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
                 trial.record(name, np.stack(arrays))
 
 
-def _run_operation(operation: Any, inputs: dict[str, Any], trial: Trial) -> None:
+def _run_operation(operation: Any, inputs: Inputs, trial: Trial[Options]) -> None:
     def record_stacked(name: str, values: Iterable[Any]) -> None:
         arrays = []
         for value in values:

@@ -1,8 +1,9 @@
 """Random dropping, judged by its properties, so that any way of drawing the mask is right.
 
-The output is many passes over the same `inputs`, stacked. The options give `rate`, the chance of
-dropping, and `scale`, the factor on what is kept.
+The output is many passes over the same `inputs`, stacked.
 """
+
+from typing import TypedDict
 
 import numpy as np
 
@@ -13,7 +14,24 @@ from layerlab.kinds.common.closeness import close
 from layerlab.kinds.common.mismatch import Mismatch, Outputs, malformed
 
 
-def forward(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
+class Dropping(TypedDict):
+    inputs: Array
+    repeats: int
+    rate: float
+    """The chance of dropping."""
+    scale: float
+    """The factor on what is kept."""
+
+
+class DroppingGradient(Dropping):
+    upstream: Array
+    forward: str
+    """The output that shows what was dropped."""
+
+
+def forward(
+    actual: Array, check: Check[Dropping] | Check[DroppingGradient], outputs: Outputs
+) -> Mismatch | None:
     x, rate = check.options["inputs"], check.options["rate"]
     if mismatch := malformed(actual, (check.options["repeats"], *x.shape)):
         return mismatch
@@ -38,8 +56,8 @@ def forward(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
     return _wrong_rate(kept[visible], rate) or (_dependence(kept, rate) if x.all() else None)
 
 
-def backward(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
-    x, upstream, scale = (check.options[key] for key in ("inputs", "upstream", "scale"))
+def backward(actual: Array, check: Check[DroppingGradient], outputs: Outputs) -> Mismatch | None:
+    x, upstream, scale = check.options["inputs"], check.options["upstream"], check.options["scale"]
     shape = (check.options["repeats"], *x.shape)
     if mismatch := malformed(actual, shape):
         return mismatch

@@ -21,6 +21,7 @@ class FunctionTask(Declaration):
     """
 
     driver = "function"
+    uses = ("within", "raises", "column_major")
 
     def __init__(
         self,
@@ -47,7 +48,9 @@ class FunctionTask(Declaration):
         if "column-major" in recipe.conditions:
             inputs["column-major"] = True
         if recipe.error:
-            check = Check("raised", "check of its arguments", "errors", rule="values.refused")
+            check: Check = Check(
+                "raised", "check of its arguments", "errors", rule="values.refused"
+            )
             check.options = {"error": recipe.error}
             return Case(label, inputs | {"results": ["raised"], "raises": recipe.error}, [check])
         bound.apply_defaults()

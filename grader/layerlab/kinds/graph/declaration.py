@@ -1,6 +1,6 @@
 """Declaring a task of the graph kind, and freezing its cases."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal
 
@@ -9,11 +9,13 @@ from numpy.random import Generator
 
 from layerlab.formats.codec import Array
 from layerlab.formats.pack import Case, Check
+from layerlab.kinds.common.closeness import Error
 from layerlab.kinds.common.declaration import Declaration, as_array, rounding_floor, tensor
 from layerlab.kinds.common.recipes import Recipe
+from layerlab.kinds.common.trial import Shape
 from layerlab.kinds.common.values import mixed
+from layerlab.kinds.graph.driver import Inputs, NodeInputs
 
-Shape = tuple[int, ...]
 Parameters = dict[str, dict[str, Array]]
 INPUT = "input"
 
@@ -40,15 +42,24 @@ class GraphTask(Declaration):
     """
 
     driver = "graph"
+    uses = ("within", "raises")
 
-    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
+        self.allow_only(recipe, "nodes", "output")
         nodes, output = recipe.arguments["nodes"], recipe.arguments["output"]
         batches = [family.draw(random) for family in recipe.values]
         parameters = _draw_parameters(nodes, batches[0].shape[1:], random)
-        inputs: dict[str, Any] = {
+        inputs: Inputs = {
             "input_shape": batches[0].shape[1:],
             "nodes": [
-                asdict(node) | {"name": name, "parameters": list(parameters[name].items())}
+                NodeInputs(
+                    name=name,
+                    kind=node.kind,
+                    sources=node.sources,
+                    nested=node.nested,
+                    penalized=node.penalized,
+                    parameters=list(parameters[name].items()),
+                )
                 for name, node in nodes.items()
             ],
             "output": output,
@@ -57,9 +68,10 @@ class GraphTask(Declaration):
         shapes = ", then ".join(str(batch.shape) for batch in batches)
         label = f"inputs {shapes}, nodes [{wiring}], output {output}"
         if recipe.error:
-            check = Check("refused", "check of the shapes", "shapes", rule="values.refused")
-            check.options, check.method = {"error": recipe.error}, "build_impl"
-            return Case(label, inputs | {"raises": True}, [check])
+            error = Error(error=recipe.error)
+            check = Check("refused", "check of the shapes", "shapes", None, "values.refused", error)
+            check.method, inputs["raises"] = "build_impl", True
+            return Case(label, inputs, [check])
         inputs["passes"], checks = [], []
         for index, x in enumerate([] if recipe.aspect == "buffers" else batches):
             upstream, found = _run_oracle(nodes, output, parameters, x, random)
@@ -125,7 +137,7 @@ def _run_oracle(
     wanted = [data, *(leaf for own in leaves.values() for leaf in own.values())]
     of_x, *rest = map(as_array, torch.autograd.grad(loss, wanted, materialize_grads=True))
     once = np.ones(len(nodes))
-    checks = [
+    checks: list[Check] = [
         Check("output", "output", "forward", as_array(value(output))),
         Check("forward calls", "forward", "forward", once, "graph.once"),
         Check("backward calls", "backward", "backward", once, "graph.once"),

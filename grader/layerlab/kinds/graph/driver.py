@@ -1,15 +1,39 @@
 """A model made from a graph of layers: run in both directions, and its flat buffers tried."""
 
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from layerlab.formats.codec import Array
-from layerlab.kinds.common.trial import Trial
+from layerlab.kinds.common.trial import Shape, Trial
 from layerlab.kinds.graph.layers import HalfSquares, supplied_layers
 
 
-def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+class NodeInputs(TypedDict):
+    name: str
+    kind: str
+    sources: tuple[str, ...]
+    nested: bool
+    penalized: bool
+    parameters: list[tuple[str, Array]]
+
+
+class Pass(TypedDict):
+    inputs: Array
+    upstream: Array
+
+
+class Inputs(TypedDict):
+    input_shape: Shape
+    nodes: list[NodeInputs]
+    output: str
+    raises: NotRequired[bool]
+    passes: NotRequired[list[Pass]]
+    written: NotRequired[Array]
+    """What is written into the two buffers, a row for each."""
+
+
+def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
     if inputs.get("raises"):
         try:
             _build(kind, inputs, trial)
@@ -25,7 +49,7 @@ def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
         _try_buffers(*_build(kind, inputs, trial), inputs["written"], trial)
 
 
-def _build(kind: Any, inputs: dict[str, Any], trial: Trial) -> tuple[Any, list[Any]]:
+def _build(kind: Any, inputs: Inputs, trial: Trial) -> tuple[Any, list[Any]]:
     interface: Any = trial.setting.interface
 
     class Descent(interface.Optimizer):
@@ -51,9 +75,7 @@ def _build(kind: Any, inputs: dict[str, Any], trial: Trial) -> tuple[Any, list[A
     return kind(Product(), Descent(), tuple(inputs["input_shape"]), nodes, inputs["output"]), layers
 
 
-def _run_pass(
-    model: Any, layers: list[Any], index: int, given: dict[str, Any], trial: Trial
-) -> None:
+def _run_pass(model: Any, layers: list[Any], index: int, given: Pass, trial: Trial) -> None:
     for layer in layers:
         layer.restart()
         # Set afresh, so that a fault in the buffers does not spoil the passes.

@@ -11,7 +11,7 @@ import numpy as np
 from layerlab.formats.codec import Array
 
 
-def supplied_layers(interface: ModuleType) -> dict[str, Any]:
+def supplied_layers(interface: ModuleType) -> dict[str, type]:
     base: Any = interface.Layer
 
     class Counted(base):

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from copy import deepcopy
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.random import Generator
 
 from layerlab.catalog import load_interface
-from layerlab.errors import LayerlabError
+from layerlab.errors import LayerlabError, unknown
 from layerlab.formats.codec import Array
 from layerlab.formats.pack import Case, Check
 from layerlab.kinds.common.declaration import (
+    Common,
     Declaration,
     as_array,
     call_by_name,
@@ -23,7 +24,7 @@ from layerlab.kinds.common.subgradients import allow_kinks, allow_ties
 from layerlab.kinds.common.traits import shape_traits
 from layerlab.kinds.common.trial import Setting, Trial
 from layerlab.kinds.common.values import mixed
-from layerlab.kinds.layer.driver import build, updated
+from layerlab.kinds.layer.driver import Inputs, Options, Pass, Sample, build, updated
 
 
 class LayerTask(Declaration):
@@ -32,10 +33,12 @@ class LayerTask(Declaration):
     It is also given whichever of these it names: the constructor's arguments, the parameters,
     `training`, and `state`, a dict that lasts from pass to pass. `subgradients` says where more
     than one input gradient is right. `either_orientation` names matrices that a student may
-    declare transposed.
+    declare transposed. Set `backward_is_slope=False` where that is not meant to hold, as for a
+    layer that adds a penalty's gradient, so that feedback never says that it should.
     """
 
     driver = "layer"
+    uses = ("within", "with_parameters", "with_upstream", "evaluation", "forward_only")
 
     def __init__(
         self,
@@ -44,15 +47,19 @@ class LayerTask(Declaration):
         oracle: Callable[..., Any],
         subgradients: Literal["kinks", "ties"] | None = None,
         either_orientation: Iterable[str] = (),
-        **common: Any,
+        backward_is_slope: bool = True,
+        **common: Unpack[Common],
     ) -> None:
         super().__init__(reference, **common)
         self.oracle = oracle
         self.subgradients = subgradients
+        self.backward_is_slope = backward_is_slope
         self.either_orientation = list(either_orientation)
 
-    def options(self) -> dict[str, Any]:
-        options = super().options() | {"passes": ("forward", "backward")}
+    def options(self) -> Options:
+        options = Options(**super().options())
+        if self.backward_is_slope:
+            options["passes"] = ("forward", "backward")
         if not self.either_orientation:
             return options
         for recipe in self.recipes:
@@ -60,16 +67,20 @@ class LayerTask(Declaration):
             every = self._parameter_shapes(recipe, input_shape)
             shapes = {name: every[name] for name in self.either_orientation}
             if all(shape != shape[::-1] for shape in shapes.values()):
-                sample = {"arguments": recipe.arguments, "input_shape": input_shape}
-                return options | {"either_orientation": sample | {"shapes": shapes}}
+                options["either_orientation"] = Sample(
+                    arguments=recipe.arguments, input_shape=input_shape, shapes=shapes
+                )
+                return options
         raise LayerlabError(f"{self.name}: either_orientation needs a case that is not square.")
 
-    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
         batches = [family.draw(random) for family in recipe.values]
         parameters = first_parameters = {
             name: recipe.parameters.get(name, mixed(*shape, low=0.2, high=1.4)).draw(random)
             for name, shape in self._parameter_shapes(recipe, batches[0].shape[1:]).items()
         }
+        for name in recipe.parameters.keys() - parameters.keys():
+            raise LayerlabError(f"{self.name}: {unknown('parameter', name, parameters)}")
         state: dict[str, Any] = {}
         passes, checks, labels = [], [], []
         shared = [name for name in recipe.conditions if name == "extreme"]
@@ -79,30 +90,30 @@ class LayerTask(Declaration):
             traits = shape_traits(inputs, self.with_defaults(recipe.arguments), *conditions)
             if len(batches) > 1:
                 traits["moment"] = f"pass {index + 1}"
-            given = {"inputs": inputs, "training": training}
+            given = Pass(inputs=inputs, training=training)
             if training and index == 0 and len(batches) > 1:
                 given["interrupted"] = True
             one_pass = _Pass(self, recipe, index, given, parameters, traits)
             checks += one_pass.checks(state, random)
             passes.append(given)
             name = "inputs" if training else "evaluation on"
-            labels.append(describe("then " * (index > 0) + name, inputs, family.note))
+            labels.append(describe(f"then {name}" if index else name, inputs, family.note))
             if "upstream" in given:
                 parameters = {name: updated(value) for name, value in parameters.items()}
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
         assert checks[0].expected is not None
-        inputs = {
+        frozen: Inputs = {
             "arguments": recipe.arguments,
             "parameters": first_parameters,
             "passes": passes,
             "output_shape": checks[0].expected.shape[1:],
         }
-        return Case(", ".join(labels), inputs, checks)
+        return Case(", ".join(labels), frozen, checks)
 
     def _parameter_shapes(
         self, recipe: Recipe, input_shape: tuple[int, ...]
     ) -> dict[str, tuple[int, ...]]:
-        trial = Trial(Setting(load_interface(), find=lambda name: None), {}, 0)
+        trial: Trial = Trial(Setting(load_interface(), find=lambda name: None), {}, 0)
         layer = build(self.reference, recipe.arguments, input_shape, trial)
         return {name: getattr(layer, name).shape for name in layer.parameter_names}
 
@@ -115,7 +126,7 @@ class _Pass:
         task: LayerTask,
         recipe: Recipe,
         index: int,
-        given: dict[str, Any],
+        given: Pass,
         parameters: dict[str, Array],
         traits: dict[str, Any],
     ) -> None:
@@ -157,7 +168,9 @@ class _Pass:
         for name in self._parameters:
             checks.append(self._check(f"{name}_grad", role, gradients[name], "backward_impl"))
         for name, value in self._parameters.items():
-            after = Check(f"{self._index} {name}", f"{name} after an update", role, updated(value))
+            after: Check = Check(
+                f"{self._index} {name}", f"{name} after an update", role, updated(value)
+            )
             after.rule, after.method = "values.untouched", "backward_impl"
             checks.append(after)
         return checks

@@ -2,14 +2,42 @@
 
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from layerlab.formats.codec import Array
+from layerlab.formats.pack import TaskOptions
 from layerlab.kinds.common.differences import slope_along
 from layerlab.kinds.common.faults import Refusal
-from layerlab.kinds.common.trial import Trial, construct
+from layerlab.kinds.common.trial import Arguments, Shape, Trial, construct
+
+
+class Sample(TypedDict):
+    """A layer whose matrices are not square, and so show which way round they are."""
+
+    arguments: Arguments
+    input_shape: Shape
+    shapes: dict[str, Shape]
+
+
+class Options(TaskOptions, total=False):
+    either_orientation: Sample
+
+
+class Pass(TypedDict):
+    inputs: Array
+    training: bool
+    upstream: NotRequired[Array]
+    """Without it there is no backward pass."""
+    interrupted: NotRequired[bool]
+
+
+class Inputs(TypedDict):
+    arguments: Arguments
+    parameters: dict[str, Array]
+    passes: list[Pass]
+    output_shape: Shape
 
 
 def updated(parameter: Array) -> Array:
@@ -17,7 +45,7 @@ def updated(parameter: Array) -> Array:
     return 0.5 * parameter + 0.25
 
 
-def build(kind: Any, arguments: dict[str, Any], input_shape: tuple[int, ...], trial: Trial) -> Any:
+def build(kind: Any, arguments: Arguments, input_shape: Shape, trial: Trial) -> Any:
     """Create a layer and build it as if it came after another."""
 
     class Halving(trial.setting.interface.Optimizer):  # type: ignore[name-defined]
@@ -30,7 +58,7 @@ def build(kind: Any, arguments: dict[str, Any], input_shape: tuple[int, ...], tr
     return layer
 
 
-def run_another(kind: Any, arguments: dict[str, Any], inputs: Array, trial: Trial) -> None:
+def run_another(kind: Any, arguments: Arguments, inputs: Array, trial: Trial) -> None:
     """As in a model, a second layer of the class runs between the first one's two passes."""
     with trial.step("another layer"):
         other_inputs = np.roll(inputs.ravel()[::-1], 1).reshape(inputs.shape)
@@ -84,7 +112,7 @@ class Parameters:
         return own.reshape(self._shapes[name]) if fits else own
 
 
-def _prepare(kind: Any, inputs: dict[str, Any], trial: Trial) -> tuple[Any, Parameters]:
+def _prepare(kind: Any, inputs: Inputs, trial: Trial[Options]) -> tuple[Any, Parameters]:
     transposed = set()
     if either := trial.options.get("either_orientation"):
         # A square matrix does not show which way round it is, so ask a layer that is not square.
@@ -96,7 +124,7 @@ def _prepare(kind: Any, inputs: dict[str, Any], trial: Trial) -> tuple[Any, Para
     return layer, Parameters(layer, inputs["parameters"], transposed)
 
 
-def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+def run(kind: Any, inputs: Inputs, trial: Trial[Options]) -> None:
     layer, parameters = _prepare(kind, inputs, trial)
     values, promised = inputs["parameters"], layer.output_shape
     for index, given in enumerate(inputs["passes"]):
@@ -129,7 +157,7 @@ def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
             parameters.write(values)
 
 
-def _check_output_shape(promised: Any, result: Array, trial: Trial) -> None:
+def _check_output_shape(promised: Any, result: Array, trial: Trial[Options]) -> None:
     """A right output is of no use in a model if `build` promised another shape."""
     if promised is Ellipsis:
         raise NotImplementedError
@@ -139,7 +167,7 @@ def _check_output_shape(promised: Any, result: Array, trial: Trial) -> None:
         trial.faults["0 output"] = {"kind": "output-shape", "message": message}
 
 
-def probe(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+def probe(kind: Any, inputs: Inputs, trial: Trial[Options]) -> None:
     """Whether backward is the slope of the student's own forward, and heeds `grad_outputs`."""
     given = inputs["passes"][0]
     upstream = given["upstream"]
@@ -148,7 +176,7 @@ def probe(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
     def forward(at: dict[str, Array]) -> tuple[Any, Parameters, float]:
         trial.reseed()
         values = {name: value for name, value in at.items() if name}
-        layer, parameters = _prepare(kind, inputs | {"parameters": values}, trial)
+        layer, parameters = _prepare(kind, {**inputs, "parameters": values}, trial)
         return layer, parameters, float(np.vdot(layer.forward(trial.lend(at[""])), upstream))
 
     def gradients(from_above: Array) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """Declaring a task of the loss kind, and freezing its cases."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 from numpy.random import Generator
 
 from layerlab.formats.codec import Array
-from layerlab.formats.pack import Case, Check
+from layerlab.formats.pack import Case, Check, TaskOptions
 from layerlab.kinds.common.declaration import (
+    Common,
     Declaration,
     as_array,
     call_by_name,
@@ -17,6 +18,8 @@ from layerlab.kinds.common.declaration import (
 from layerlab.kinds.common.recipes import Recipe, describe, draw_all
 from layerlab.kinds.common.subgradients import allow_kinks
 from layerlab.kinds.common.traits import shape_traits
+from layerlab.kinds.common.trial import Arguments
+from layerlab.kinds.loss.driver import Call, Inputs
 
 # Which draw of the case each call gets. A model asks for a gradient whether or not it has asked
 # for the value, so neither method may count on the other, or on its own last call.
@@ -39,17 +42,17 @@ class LossTask(Declaration):
         oracle: Callable[..., Any],
         gradient: Callable[..., Any] | None = None,
         subgradients: Literal["kinks"] | None = None,
-        **common: Any,
+        **common: Unpack[Common],
     ) -> None:
         super().__init__(reference, **common)
         self.oracle = oracle
         self.gradient = gradient
         self.subgradients = subgradients
 
-    def options(self) -> dict[str, Any]:
-        return super().options() | {"passes": ("value", "gradient")}
+    def options(self) -> TaskOptions:
+        return {**super().options(), "passes": ("value", "gradient")}
 
-    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
         draws = [draw_all(recipe.values, random) for _ in range(2)]
         arguments = self.with_defaults(recipe.arguments)
         suffix = "_impl" if hasattr(self.reference, "value_impl") else ""
@@ -60,17 +63,17 @@ class LossTask(Declaration):
             traits = shape_traits(arrays[-1], arguments, *conditions)
             if index > 1:
                 traits["moment"] = "asked again" if draw == 0 else "asked again, with new data"
-            check = Check(str(index), method, method, method=method + suffix, traits=traits)
+            check: Check = Check(str(index), method, method, method=method + suffix, traits=traits)
             check.options = rounding_floor(*arrays)
             self._expect(check, arrays, arguments)
-            calls.append({"output": check.output, "method": method, "arrays": arrays})
+            calls.append(Call(output=check.output, method=method, arrays=arrays))
             checks.append(check)
         names = ["y_gt", "y_pred"] if len(draws[0]) == 2 else ["array"] * len(draws[0])
         labels = [describe(name, *drawn) for name, drawn in zip(names, draws[0], strict=True)]
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
-        return Case(", ".join(labels), {"arguments": recipe.arguments, "calls": calls}, checks)
+        return Case(", ".join(labels), Inputs(arguments=recipe.arguments, calls=calls), checks)
 
-    def _expect(self, check: Check, arrays: list[Array], arguments: dict[str, Any]) -> None:
+    def _expect(self, check: Check, arrays: list[Array], arguments: Arguments) -> None:
         fixed = [tensor(array) for array in arrays[:-1]]
 
         def gradient_at(point: Array) -> Array:

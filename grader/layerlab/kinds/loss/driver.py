@@ -1,21 +1,33 @@
 """A loss or a penalty: `value` and `gradient`, called in the order that the case gives."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
+from layerlab.formats.codec import Array
 from layerlab.kinds.common.differences import slope_along
-from layerlab.kinds.common.trial import Trial, construct
+from layerlab.kinds.common.trial import Arguments, Trial, construct
 
 
-def _create(kind: Any, inputs: dict[str, Any], trial: Trial) -> Any:
+class Call(TypedDict):
+    output: str
+    method: str
+    arrays: list[Array]
+
+
+class Inputs(TypedDict):
+    arguments: Arguments
+    calls: list[Call]
+
+
+def _create(kind: Any, inputs: Inputs, trial: Trial) -> Any:
     loss = construct(kind, inputs["arguments"], trial)
     if isinstance(loss, trial.setting.interface.Loss):
         loss.guarded = False  # The judge does the checking, and gives partial credit.
     return loss
 
 
-def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
     loss = _create(kind, inputs, trial)
     for call in inputs["calls"]:
         with trial.step(call["output"]):
@@ -25,7 +37,7 @@ def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
             trial.record(call["output"], result)
 
 
-def probe(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+def probe(kind: Any, inputs: Inputs, trial: Trial) -> None:
     """Whether the gradient is the slope of the student's own value."""
     loss = _create(kind, inputs, trial)
     *fixed, point = inputs["calls"][0]["arrays"]

@@ -1,14 +1,15 @@
 """Declaring a task of the operation kind, and freezing its cases."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.random import Generator
 
 from layerlab.formats.codec import Array
-from layerlab.formats.pack import Case, Check
+from layerlab.formats.pack import Case, Check, TaskOptions
 from layerlab.kinds.common.declaration import (
+    Common,
     Declaration,
     as_array,
     call_by_name,
@@ -18,7 +19,9 @@ from layerlab.kinds.common.declaration import (
 )
 from layerlab.kinds.common.recipes import Recipe, describe, draw_all
 from layerlab.kinds.common.subgradients import allow_kinks
+from layerlab.kinds.common.trial import Arguments
 from layerlab.kinds.common.values import mixed
+from layerlab.kinds.operation.driver import Inputs
 
 REFUSALS = {
     "pair": "It must return two things: the output, and a function that is its pullback.",
@@ -34,6 +37,7 @@ class OperationTask(Declaration):
     """
 
     driver = "operation"
+    uses = ("within", "with_upstream")
 
     def __init__(
         self,
@@ -42,17 +46,17 @@ class OperationTask(Declaration):
         oracle: Callable[..., Any],
         operands: int = 1,
         kinks: bool = False,
-        **common: Any,
+        **common: Unpack[Common],
     ) -> None:
         super().__init__(reference, **common)
         self.oracle = oracle
         self.operands = operands
         self.kinks = kinks
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> TaskOptions:
         return {"refusals": REFUSALS}
 
-    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
         drawn, names = draw_all(recipe.values, random), list(parameters_of(self.reference))
         arguments = [
             np.asarray(value) if index < self.operands else value
@@ -64,7 +68,7 @@ class OperationTask(Declaration):
         upstreams = [np.asarray(family.draw(random)) for _ in range(2)]
         floor = rounding_floor(*arguments, *upstreams)
         traits = {"inputs": arguments[0], "arguments": keywords, "conditions": recipe.conditions}
-        checks = [Check("output", "output", "forward", result, options=dict(floor), traits=traits)]
+        checks = [Check("output", "output", "forward", result, options=floor.copy(), traits=traits)]
         for index, upstream in enumerate(upstreams):
             seen = traits | {"upstream": upstream}
             if index:
@@ -72,15 +76,15 @@ class OperationTask(Declaration):
                 seen["moment"] = "second call of the pullback"
             for operand, gradient in enumerate(self._gradients(arguments, keywords, upstream)):
                 label = f"gradient of {names[operand]}"
-                check = Check(f"{index} gradient {operand}", label, "gradient", gradient)
-                check.options, check.traits = dict(floor), seen | {"inputs": arguments[operand]}
+                check: Check = Check(f"{index} gradient {operand}", label, "gradient", gradient)
+                check.options, check.traits = floor.copy(), seen | {"inputs": arguments[operand]}
                 if self.kinks:
                     self._allow_kinks(check, arguments, keywords, upstream)
                 checks.append(check)
         labels = [describe(name, *item) for name, item in zip(names, drawn, strict=False)]
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
         labels += [f"gradient {family.note}"] * bool(family.note)
-        inputs = {
+        inputs: Inputs = {
             "arguments": arguments,
             "keywords": recipe.arguments,
             "upstreams": upstreams,
@@ -89,20 +93,18 @@ class OperationTask(Declaration):
         return Case(", ".join(labels), inputs, checks)
 
     def _allow_kinks(
-        self, check: Check, arguments: list[Any], keywords: dict[str, Any], upstream: Array
+        self, check: Check, arguments: list[Any], keywords: Arguments, upstream: Array
     ) -> None:
         point, *rest = arguments
         allow_kinks(
             check, lambda at: self._gradients([np.asarray(at), *rest], keywords, upstream)[0], point
         )
 
-    def _forward(self, arguments: list[Any], keywords: dict[str, Any]) -> tuple[Any, list[Any]]:
+    def _forward(self, arguments: list[Any], keywords: Arguments) -> tuple[Any, list[Any]]:
         values = [tensor(x, True) if isinstance(x, np.ndarray) else x for x in arguments]
         return call_by_name(self.oracle, *values, **keywords), values[: self.operands]
 
-    def _gradients(
-        self, arguments: list[Any], keywords: dict[str, Any], upstream: Array
-    ) -> list[Array]:
+    def _gradients(self, arguments: list[Any], keywords: Arguments, upstream: Array) -> list[Array]:
         import torch
 
         found = torch.autograd.grad(*self._forward(arguments, keywords), tensor(upstream))

@@ -5,10 +5,21 @@ A decorator around it, which records it in a graph, is taken off, so no graph ne
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypedDict
 
+from layerlab.formats.codec import Array
 from layerlab.kinds.common.faults import Refusal
-from layerlab.kinds.common.trial import Trial
+from layerlab.kinds.common.trial import Arguments, Trial
+
+Inputs = TypedDict(
+    "Inputs",
+    {
+        "arguments": list[Any],
+        "keywords": Arguments,
+        "upstreams": list[Array],
+        "other operands": list[Array],
+    },
+)
 
 
 def forward(operation: Any, *arguments: Any, **keywords: Any) -> tuple[Any, Callable[..., Any]]:
@@ -33,7 +44,7 @@ def backward(pullback: Any, upstream: Any, operands: int) -> Any:
     return gradients
 
 
-def run(operation: Any, inputs: dict[str, Any], trial: Trial) -> None:
+def run(operation: Any, inputs: Inputs, trial: Trial) -> None:
     count = len(inputs["other operands"])
     arguments = [trial.lend(value, "arguments") for value in inputs["arguments"]]
 

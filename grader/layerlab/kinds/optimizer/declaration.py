@@ -1,13 +1,14 @@
 """Declaring a task of the optimizer kind, and freezing its cases."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.random import Generator
 
 from layerlab.formats.pack import Case, Check
 from layerlab.kinds.common.declaration import (
+    Common,
     Declaration,
     as_array,
     call_by_name,
@@ -17,6 +18,7 @@ from layerlab.kinds.common.declaration import (
 from layerlab.kinds.common.recipes import Recipe, describe
 from layerlab.kinds.common.traits import shape_traits
 from layerlab.kinds.common.values import mixed
+from layerlab.kinds.optimizer.driver import EarlierSteps, Inputs, Step
 
 
 class OptimizerTask(Declaration):
@@ -27,25 +29,31 @@ class OptimizerTask(Declaration):
     """
 
     driver = "optimizer"
+    uses = ("within", "with_rates", "with_zero_steps", "with_reloads", "after_steps")
 
     def __init__(
-        self, reference: Any, *, oracle: Callable[..., Any], steps: int = 3, **common: Any
+        self,
+        reference: Any,
+        *,
+        oracle: Callable[..., Any],
+        steps: int = 3,
+        **common: Unpack[Common],
     ) -> None:
         super().__init__(reference, **common)
         self.oracle = oracle
         self.steps = steps
 
-    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
         arguments = self.with_defaults(recipe.arguments)
         shapes = [family.draw(random).shape for family in recipe.values]
         # A tiny step would be lost in the rounding of an ordinary parameter.
         size = 0.0 if "extreme" in recipe.conditions else 1.0
         leaves = [tensor(np.asarray(size * mixed(*shape).draw(random)), True) for shape in shapes]
         optimizer = call_by_name(self.oracle, leaves, **arguments)
-        inputs: dict[str, Any] = {"arguments": recipe.arguments, "shapes": shapes}
+        inputs = Inputs(arguments=recipe.arguments, shapes=shapes, calls=[])
         if recipe.earlier_steps:
             inputs["earlier"] = _take_earlier_steps(optimizer, leaves, recipe, random)
-        calls, checks = [], []
+        checks = []
         for step in range(len(recipe.rates) or self.steps):
             number = recipe.earlier_steps + step + 1
             for leaf in leaves if recipe.reloaded and step > 0 else []:
@@ -69,13 +77,15 @@ class OptimizerTask(Declaration):
                     "arguments": known["arguments"],
                     "moment": f"step {number}" + f" of parameter {index + 1}" * (len(leaves) > 1),
                 }
-                check = Check(f"{step} {index}", "step", "update", traits=traits)
+                check: Check = Check(f"{step} {index}", "step", "update", traits=traits)
                 check.expected = np.asarray(as_array(leaves[index]) - old)
                 check.options, check.method = rounding_floor(old), "get_parameter_updater"
                 check.aspect = "state" if later else ""
                 checks.append(check)
-                given = {"parameter": index, "value": old, "gradient": gradient}
-                calls.append({"output": check.output} | given | rate)
+                call = Step(output=check.output, parameter=index, value=old, gradient=gradient)
+                if rate:
+                    call["lr"] = rate["lr"]
+                inputs["calls"].append(call)
         notes = [
             f"{shape} {f.note}".strip() for shape, f in zip(shapes, recipe.values, strict=True)
         ]
@@ -85,12 +95,12 @@ class OptimizerTask(Declaration):
         labels += [f"a gradient of all zeros at step {number}" for number in recipe.zero_steps]
         labels += [f"after {recipe.earlier_steps} steps"] * bool(recipe.earlier_steps)
         labels += ["other weights loaded between steps"] * recipe.reloaded
-        return Case(", ".join(labels), inputs | {"calls": calls}, checks)
+        return Case(", ".join(labels), inputs, checks)
 
 
 def _take_earlier_steps(
     optimizer: Any, leaves: list[Any], recipe: Recipe, random: Generator
-) -> dict[str, Any]:
+) -> EarlierSteps:
     """Step the oracle, and return what the driver needs to do the same."""
     values = [as_array(leaf) for leaf in leaves]
     gradients = [family.draw(random) for family in recipe.values]

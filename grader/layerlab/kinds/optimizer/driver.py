@@ -1,13 +1,35 @@
 """An optimizer: one updater for each parameter, taking turns over several steps."""
 
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from layerlab.kinds.common.trial import Trial, construct
+from layerlab.formats.codec import Array
+from layerlab.kinds.common.trial import Arguments, Shape, Trial, construct
 
 
-def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+class Step(TypedDict):
+    output: str
+    parameter: int
+    value: Array
+    gradient: Array
+    lr: NotRequired[float]
+
+
+class EarlierSteps(TypedDict):
+    count: int
+    values: list[Array]
+    gradients: list[Array]
+
+
+class Inputs(TypedDict):
+    arguments: Arguments
+    shapes: list[Shape]
+    calls: list[Step]
+    earlier: NotRequired[EarlierSteps]
+
+
+def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
     optimizer = construct(kind, inputs["arguments"], trial)
     updaters = [optimizer.get_parameter_updater(shape) for shape in inputs["shapes"]]
     if updaters[0] is None or updaters[0] is Ellipsis:

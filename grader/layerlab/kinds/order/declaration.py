@@ -2,14 +2,15 @@
 
 import graphlib
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from layerlab.formats.pack import Case, Check
+from layerlab.formats.pack import Case, Check, TaskOptions
 from layerlab.kinds.common.declaration import Declaration
 from layerlab.kinds.common.recipes import Recipe, draw_all
+from layerlab.kinds.order.driver import Inputs
+from layerlab.kinds.order.rules import Graph
 
 
 class OrderTask(Declaration):
@@ -21,25 +22,28 @@ class OrderTask(Declaration):
     """
 
     driver = "order"
+    uses = ()
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> TaskOptions:
         refusals = {
             "not-a-list": "It must return a list of the nodes' names.",
             "graphlib": "It calls graphlib. This task is to write the algorithm yourself.",
         }
         return {"refusals": refusals}
 
-    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
+        self.allow_only(recipe)
         ((graph, note),) = draw_all(recipe.values, random)
         places = {node: index for index, node in enumerate(graph)}
         edges = [(places[source], places[node]) for node in graph for source in graph[node]]
         has_cycle = _has_cycle(graph)
+        check: Check[Graph]
         if has_cycle:
             check = Check("order", "check for cycles", "cycles", rule="order.refused")
         else:
             check = Check("order", "order", "order", rule="order.topological")
         check.options = {"count": len(graph), "edges": np.array(edges, dtype=int).reshape(-1, 2)}
-        listed = [[node, list(sources)] for node, sources in graph.items()]
+        listed = [(node, list(sources)) for node, sources in graph.items()]
         return Case(note, {"graph": listed, "has_cycle": has_cycle}, [check])
 
 

@@ -5,7 +5,7 @@ import graphlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
+from typing import Any, TypedDict
 
 from layerlab.kinds.common.faults import Refusal
 from layerlab.kinds.common.trial import Trial
@@ -14,7 +14,13 @@ UNKNOWN, REFUSED, NOTHING = -1, -2, -3
 """What is recorded, besides each node's place in the graph: the last two stand alone."""
 
 
-def run(sort: Any, inputs: dict[str, Any], trial: Trial) -> None:
+class Inputs(TypedDict):
+    graph: list[tuple[str, list[str]]]
+    """Each node with its sources."""
+    has_cycle: bool
+
+
+def run(sort: Any, inputs: Inputs, trial: Trial) -> None:
     graph = {node: list(sources) for node, sources in inputs["graph"]}
     with _without_graphlib():
         order = _order(sort, graph, inputs["has_cycle"])

@@ -1,5 +1,7 @@
 """Orders of a graph's nodes: any is right that puts each node after its sources."""
 
+from typing import TypedDict
+
 import numpy as np
 
 from layerlab.formats.codec import Array
@@ -8,8 +10,14 @@ from layerlab.kinds.common.mismatch import Mismatch, Outputs
 from layerlab.kinds.order.driver import NOTHING, REFUSED
 
 
-def topological(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
-    """`actual` lists nodes by number. The options give `count` and `edges` (source, node)."""
+class Graph(TypedDict):
+    count: int
+    edges: Array
+    """Pairs of a source and a node, by number."""
+
+
+def topological(actual: Array, check: Check[Graph], outputs: Outputs) -> Mismatch | None:
+    """`actual` lists nodes by number."""
     count, edges = check.options["count"], check.options["edges"]
     if actual.ndim != 1:
         return Mismatch("shape")
@@ -37,7 +45,7 @@ def topological(actual: Array, check: Check, outputs: Outputs) -> Mismatch | Non
     return Mismatch(symptom, message, mistake="node-before-source")
 
 
-def refused(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
+def refused(actual: Array, check: Check[Graph], outputs: Outputs) -> Mismatch | None:
     if actual.tolist() == [REFUSED]:
         return None
     if actual.tolist() == [NOTHING]:

@@ -3,20 +3,21 @@
 import math
 from collections.abc import Callable, Iterable
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 from numpy.random import Generator
 
 from layerlab.errors import LayerlabError
-from layerlab.formats.pack import Case, Check
-from layerlab.kinds.common.declaration import Declaration
+from layerlab.formats.pack import Case, Check, TaskOptions
+from layerlab.kinds.common.declaration import Common, Declaration
+from layerlab.kinds.common.trial import Shape
+from layerlab.kinds.samples.driver import Inputs
+from layerlab.kinds.samples.rules import Distribution
 
 # With this many draws, a standard deviation that is off by 4% is caught.
 DRAWS = 40_000
 FEWEST_REPEATS = 4
 CLOSEST_SCALES = 1.04
-
-Shape = tuple[int, ...]
 
 
 class SamplesTask(Declaration):
@@ -27,6 +28,7 @@ class SamplesTask(Declaration):
     """
 
     driver = "samples"
+    uses = ()
 
     def __init__(
         self,
@@ -35,17 +37,17 @@ class SamplesTask(Declaration):
         family: Literal["normal", "uniform"],
         oracle: Callable[[Shape], float],
         rivals: Callable[[Shape], Iterable[float]] = lambda shape: (),
-        **common: Any,
+        **common: Unpack[Common],
     ) -> None:
         super().__init__(reference, **common)
         self.family = family
         self.oracle = oracle
         self.rivals = rivals
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> TaskOptions:
         return {"refusals": {"sample-shape": "Its result does not have the shape asked for."}}
 
-    def freeze_case(self, recipe: Shape, random: Generator) -> Case:
+    def freeze_case(self, recipe: Shape, random: Generator) -> Case[Inputs]:
         repeats = max(FEWEST_REPEATS, math.ceil(DRAWS / math.prod(recipe)))
         scale, *rivals = (
             float(f"{math.sqrt(variance):.10g}")
@@ -53,7 +55,8 @@ class SamplesTask(Declaration):
         )
         if any(b < a * CLOSEST_SCALES for a, b in pairwise(sorted({scale, *rivals}))):
             raise LayerlabError(f"{self.name}: two variances are too close to tell for {recipe}.")
-        check = Check("samples", "result", "distribution", rule="samples.distribution")
-        check.options = {"family": self.family, "scale": scale, "rivals": rivals}
-        check.options["shape"] = (repeats, *recipe)
+        wanted = Distribution(
+            shape=(repeats, *recipe), family=self.family, scale=scale, rivals=rivals
+        )
+        check = Check("samples", "result", "distribution", None, "samples.distribution", wanted)
         return Case(f"shape={recipe}", {"shape": recipe, "repeats": repeats}, [check])

@@ -1,14 +1,19 @@
 """A function that draws a random array: called many times, with the results stacked."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from layerlab.kinds.common.faults import Refusal
-from layerlab.kinds.common.trial import Trial
+from layerlab.kinds.common.trial import Shape, Trial
 
 
-def run(draw: Any, inputs: dict[str, Any], trial: Trial) -> None:
+class Inputs(TypedDict):
+    shape: Shape
+    repeats: int
+
+
+def run(draw: Any, inputs: Inputs, trial: Trial) -> None:
     shape = tuple(inputs["shape"])
     samples = []
     for _ in range(inputs["repeats"]):

@@ -1,12 +1,12 @@
 """Random samples, judged by their distribution, so that any way of drawing them is right.
 
-The output is many draws, stacked. The options give the `family` and the root mean square `scale`
-that they must have, and `rivals`: the scales of known mistakes, by which those are told apart.
+The output is many draws, stacked.
 """
 
 import math
 from collections.abc import Callable
 from statistics import NormalDist
+from typing import TypedDict
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from layerlab.formats.codec import Array
 from layerlab.formats.pack import Check
 from layerlab.kinds.common.chance import FALSE_ALARM, implausible
 from layerlab.kinds.common.mismatch import Mismatch, Outputs, malformed
+from layerlab.kinds.common.trial import Shape
 
 _SURPRISE = math.log(2 / FALSE_ALARM)
 _LEVELS = np.linspace(0.02, 0.98, 49)
@@ -25,7 +26,16 @@ QUANTILES: dict[str, Callable[[float], float]] = {
 }
 
 
-def distribution(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
+class Distribution(TypedDict):
+    shape: Shape
+    family: str
+    scale: float
+    """The root mean square."""
+    rivals: list[float]
+    """The scales of known mistakes, by which those are told apart."""
+
+
+def distribution(actual: Array, check: Check[Distribution], outputs: Outputs) -> Mismatch | None:
     family, scale = check.options["family"], check.options["scale"]
     if mismatch := malformed(actual, tuple(check.options["shape"])):
         return mismatch

@@ -1,14 +1,21 @@
 """A schedule: an object that is asked for the rate at some steps, and may use a callback."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from layerlab.kinds.common.faults import Refusal
-from layerlab.kinds.common.trial import Trial, construct
+from layerlab.kinds.common.trial import Arguments, Trial, construct
 
 
-def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+class Inputs(TypedDict):
+    arguments: Arguments
+    steps: list[int]
+    callback: str
+    """The argument that takes a callback, if the case hands one over."""
+
+
+def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
     heard: list[tuple[Any, ...]] = []
     arguments = dict(inputs["arguments"])
     if inputs["callback"]:

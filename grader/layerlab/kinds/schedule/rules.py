@@ -1,5 +1,7 @@
 """When and with what a schedule calls its callback."""
 
+from typing import TypedDict
+
 import numpy as np
 
 from layerlab.formats.codec import Array
@@ -7,7 +9,13 @@ from layerlab.formats.pack import Check
 from layerlab.kinds.common.mismatch import Mismatch, Outputs, malformed
 
 
-def callback(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
+class Callback(TypedDict):
+    name: str
+    told: Array
+    """The number that it must be given at each step."""
+
+
+def callback(actual: Array, check: Check[Callback], outputs: Outputs) -> Mismatch | None:
     """`actual` counts the calls at each step. The output `told` has the first call's argument."""
     expected, name = check.expected, check.options["name"]
     assert expected is not None

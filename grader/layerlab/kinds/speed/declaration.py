@@ -10,11 +10,10 @@ from layerlab.errors import LayerlabError
 from layerlab.formats.pack import Case, Check
 from layerlab.kinds.common.declaration import as_array, parameters_of, tensor
 from layerlab.kinds.common.recipes import Recipe, describe
+from layerlab.kinds.common.trial import Shape
 from layerlab.kinds.function.declaration import FunctionTask
-from layerlab.kinds.speed.procedure import draw_calls
+from layerlab.kinds.speed.procedure import Workload, draw_calls
 from layerlab.kinds.speed.rules import sketch
-
-Shape = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -63,19 +62,21 @@ class SpeedTask(FunctionTask):
     def freeze_case(self, recipe: Recipe | Tier, random: Generator) -> Case:
         if not isinstance(recipe, Tier):
             return super().freeze_case(recipe, random)
-        workload: dict[str, Any] = {
+        workload: Workload = {
             "shapes": list(recipe.shapes),
             "calls": recipe.calls,
             "seed": int(random.integers(2**32)),
             "yardstick": {"products": list(recipe.products), "transforms": list(recipe.transforms)},
+            "result": (),
         }
         calls = draw_calls(workload)
         results = [as_array(self.oracle(*map(tensor, arguments))) for arguments in calls]
         expected = sketch(results, workload["seed"])
-        checks = [
+        checks: list[Check] = [
             Check("sketch", "timed result", recipe.aspect, expected, "speed.same_sketch"),
             Check("ratio", "speed", recipe.aspect, None, "speed.fast_enough"),
         ]
         checks[1].options = {"limit": recipe.limit}
         label = ", ".join(map(describe, parameters_of(self.reference), calls[0]))
-        return Case(label, workload | {"result": results[0].shape}, checks)
+        workload["result"] = results[0].shape
+        return Case(label, workload, checks)

@@ -7,7 +7,7 @@ a new worker, so nothing can be remembered from the last, and its results are ch
 import math
 from dataclasses import replace
 from importlib.resources import files
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from layerlab.formats.codec import Array
 from layerlab.formats.pack import Case, Task
 from layerlab.formats.report import CaseReport, Fault, Report, Session
 from layerlab.kinds.common.mismatch import Judge, malformed
+from layerlab.kinds.common.trial import Arguments, Shape
 from layerlab.kinds.speed.rules import same_sketch, sketch, summary
 
 # A disturbance only ever adds time, so each side counts its best round. More rounds are spent
@@ -23,6 +24,14 @@ from layerlab.kinds.speed.rules import same_sketch, sketch, summary
 LEAST_ROUNDS, MOST_ROUNDS, CLOSE = 2, 7, 1.6
 # A run is cut short at this many times its limit, but has at least SHORTEST_SECONDS.
 HOPELESS, SHORTEST_SECONDS = 3, 1.0
+
+
+class Workload(TypedDict):
+    shapes: list[Shape]
+    calls: int
+    seed: int
+    yardstick: dict[str, list[Shape]]
+    result: Shape
 
 
 def conduct(task: Task, session: Session, judge: Judge) -> tuple[Task, Report, list[str]]:
@@ -45,7 +54,7 @@ def conduct(task: Task, session: Session, judge: Judge) -> tuple[Task, Report, l
     return task, report, notes
 
 
-def draw_calls(workload: dict[str, Any]) -> list[list[Array]]:
+def draw_calls(workload: Workload) -> list[list[Array]]:
     """The arguments of each call. They are too large to store, so a pack holds their seed."""
     # Unlike a Generator, RandomState gives the same numbers in every version of NumPy.
     random = np.random.RandomState(workload["seed"])
@@ -82,7 +91,7 @@ def _race(task: Task, case: Case, session: Session) -> tuple[CaseReport, float]:
     return _outcome(found, ours / theirs), ours
 
 
-def _posed(task: Task, calls: list[list[Array]], keywords: dict[str, Any]) -> Task:
+def _posed(task: Task, calls: list[list[Array]], keywords: Arguments) -> Task:
     inputs = [{"arguments": call, "keywords": keywords, "results": ["result"]} for call in calls]
     return replace(task, cases=[Case("", given, []) for given in inputs])
 

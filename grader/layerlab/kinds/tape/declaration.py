@@ -11,7 +11,7 @@ from layerlab.kinds.common.declaration import Declaration, as_array, rounding_fl
 from layerlab.kinds.common.facts import fact
 from layerlab.kinds.common.recipes import Recipe, describe
 from layerlab.kinds.common.values import mixed
-from layerlab.kinds.tape.driver import ADD, DOT, MULTIPLY
+from layerlab.kinds.tape.driver import ADD, DOT, MULTIPLY, Inputs, Pass
 
 _FACTS = {
     "visits": ("one visit", "visited-again", "One backward pass calls a pullback more than once."),
@@ -55,8 +55,9 @@ class TapeTask(Declaration):
     """
 
     driver = "tape"
+    uses = ("within", "constant")
 
-    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+    def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
         (program,), families = recipe.values, recipe.arguments
         leaves = {name: np.asarray(family.draw(random)) for name, family in families.items()}
         constants = [name for name in leaves if "constant" in families[name].conditions]
@@ -70,7 +71,7 @@ class TapeTask(Declaration):
         # Several passes are followed by one more, after the gradients have been zeroed.
         for index, which in enumerate(order + order[:1] * (len(order) > 1)):
             result, zero_first = results[which], index == len(order)
-            given: dict[str, Any] = {"root": roots[which].index, "zero first": zero_first}
+            given: Pass = {"root": roots[which].index, "zero first": zero_first}
             if result.ndim:
                 drawn = mixed(*result.shape).draw(random)
                 given["upstream"] = drawn.astype(as_array(result).dtype)
@@ -83,7 +84,7 @@ class TapeTask(Declaration):
                 traits["moment"] = f"pass {index + 1}" + ", after zero_grad" * zero_first
             for name, leaf in variables.items():
                 expected = as_array(leaf * 0 if leaf.grad is None else leaf.grad)
-                check = Check(f"{index} {name}", f"{name}.grad", "gradients", expected)
+                check: Check = Check(f"{index} {name}", f"{name}.grad", "gradients", expected)
                 check.options, check.traits = rounding_floor(leaves[name]), traits
                 check.method, check.aspect = "backward", "accumulation" if index else ""
                 checks.append(check)
@@ -95,10 +96,8 @@ class TapeTask(Declaration):
         ]
         labels = [describe(name, value, families[name].note) for name, value in leaves.items()]
         operations = np.array(nodes[len(leaves) :], np.int32).reshape(-1, 3)
-        inputs = {"leaves": leaves, "constants": constants, "operations": operations}
-        return Case(
-            f"{program.__doc__}, with {', '.join(labels)}", inputs | {"passes": passes}, checks
-        )
+        inputs = Inputs(leaves=leaves, constants=constants, operations=operations, passes=passes)
+        return Case(f"{program.__doc__}, with {', '.join(labels)}", inputs, checks)
 
 
 def _several(result: Any) -> tuple[Any, ...]:

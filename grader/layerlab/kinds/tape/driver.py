@@ -5,7 +5,7 @@ The class takes `data` and `requires_grad` for a leaf, or `parents` and `pullbac
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -16,13 +16,24 @@ ADD, MULTIPLY, DOT = range(3)
 Pullback = Callable[[Array], tuple[Array, Array]]
 
 
+Pass = TypedDict("Pass", {"root": int, "zero first": bool, "upstream": NotRequired[Array]})
+
+
+class Inputs(TypedDict):
+    leaves: dict[str, Array]
+    constants: list[str]
+    operations: Array
+    """A row for each: its code, and the two nodes that it combines."""
+    passes: list[Pass]
+
+
 def _apply(code: int, a: Array, b: Array) -> tuple[Array, Pullback]:
     if code == ADD:
         return a + b, lambda grad: (grad, grad)  # One array for both, as a real addition has it.
     return a * b if code == MULTIPLY else a @ b, lambda grad: (grad * b, grad * a)
 
 
-def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
     visits = Counter[int]()
 
     def counted(node: int, pullback: Pullback) -> Pullback:

@@ -1,8 +1,8 @@
 """Declaring a task of the torch_function kind, and freezing its cases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.random import Generator
@@ -21,6 +21,9 @@ from layerlab.kinds.common.facts import fact
 from layerlab.kinds.common.recipes import Recipe, describe, draw_all
 from layerlab.kinds.common.subgradients import allow_ties
 from layerlab.kinds.common.values import mixed
+
+if TYPE_CHECKING:
+    from layerlab.kinds.torch_function.driver import Inputs, Options
 
 IN_TORCH = "use in torch"
 _FLOAT32 = {"tolerance": 1e-4, "floor": 1e-4}
@@ -42,6 +45,7 @@ class TorchFunctionTask(Declaration):
     """
 
     driver = "torch_function"
+    uses = ("within", "constant")
 
     def __init__(
         self,
@@ -53,8 +57,16 @@ class TorchFunctionTask(Declaration):
         in_model: Sequence[Recipe],
         points: dict[str, float],
         ties: bool = False,
+        needs: Iterable[str] = (),
+        cpu_seconds: float | None = None,
     ) -> None:
-        super().__init__(reference, cases=[*cases, *in_model], points=points)
+        super().__init__(
+            reference,
+            cases=[*cases, *in_model],
+            points=points,
+            needs=needs,
+            cpu_seconds=cpu_seconds,
+        )
         self.oracle = oracle
         self.forbidden = forbidden
         self.in_model = in_model
@@ -62,7 +74,7 @@ class TorchFunctionTask(Declaration):
         self.ties = ties
         self.names = [name for name in parameters_of(reference.forward) if name != "ctx"]
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> "Options":
         refusals = {
             "own-operator": "You call torch's own version of the operation, which earns nothing.",
             "autograd": "You let autograd find the derivative, which earns nothing.",
@@ -72,7 +84,7 @@ class TorchFunctionTask(Declaration):
         }
         return {"forbidden": self.forbidden, "refusals": refusals}
 
-    def freeze_case(self, recipe: Recipe, random: Generator) -> Case:
+    def freeze_case(self, recipe: Recipe, random: Generator) -> "Case[Inputs]":
         drawn = draw_all(recipe.values, random)
         drawn += [(recipe.arguments[name], "") for name in self.names[len(drawn) :]]
         arguments, other = [value for value, _ in drawn], recipe.values[0].draw(random)
@@ -83,8 +95,12 @@ class TorchFunctionTask(Declaration):
         ]
         shape = self._output(arguments).shape
         upstreams = {moment: mixed(*shape).draw(random).astype(other.dtype) for moment in _MOMENTS}
-        inputs = {"arguments": arguments, "other": other, "constants": constants}
-        inputs["upstreams"] = upstreams
+        inputs: Inputs = {
+            "arguments": arguments,
+            "other": other,
+            "constants": constants,
+            "upstreams": upstreams,
+        }
         checks = []
         for moment, upstream in upstreams.items():
             values = [other, *arguments[1:]] if moment == "strided" else arguments
@@ -120,7 +136,7 @@ class TorchFunctionTask(Declaration):
         traits = {"arguments": facts, "conditions": conditions, "upstream": upstream}
 
         def check(name: str, label: str, role: str, expected: Any) -> Check:
-            made = Check(f"{moment} {name}", label, role, as_array(expected))
+            made: Check = Check(f"{moment} {name}", label, role, as_array(expected))
             made.options = (
                 dict(_FLOAT32) if upstream.dtype == np.float32 else rounding_floor(*values)
             )

@@ -6,7 +6,7 @@ Only a pack that lists torch has such a task, so torch is imported once, before 
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ import torch.fx.experimental.symbolic_shapes  # autograd.grad imports it, which 
 from torch import Tensor, nn
 
 from layerlab.formats.codec import Array
+from layerlab.formats.pack import TaskOptions
 from layerlab.kinds.common.faults import Refusal
 from layerlab.kinds.common.trial import Trial
 from layerlab.kinds.torch_function.watch import Watch
@@ -21,7 +22,21 @@ from layerlab.kinds.torch_function.watch import Watch
 STEPS, LEARNING_RATE = 4, 0.3
 
 
-def run(kind: Any, inputs: dict[str, Any], trial: Trial) -> None:
+class Options(TaskOptions):
+    forbidden: str
+
+
+class Inputs(TypedDict):
+    arguments: list[Any]
+    constants: list[int]
+    other: Array
+    """Another first argument, for a pass in between."""
+    upstreams: dict[str, Array]
+    target: NotRequired[Array]
+    """With it, the Function also goes through gradcheck and training."""
+
+
+def run(kind: Any, inputs: Inputs, trial: Trial[Options]) -> None:
     watch = Watch()
     trial.record("own work", True)
     try:
@@ -143,7 +158,7 @@ def _fits(grad: Tensor, shape: torch.Size) -> bool:
     return grad.shape == (1,) * (grad.ndim - len(shape)) + tuple(shape)
 
 
-def _exercise(function: _Watched, inputs: dict[str, Any], trial: Trial) -> None:
+def _exercise(function: _Watched, inputs: Inputs, trial: Trial[Options]) -> None:
     arguments, constants = inputs["arguments"], inputs["constants"]
     variables = [
         i for i, x in enumerate(arguments) if isinstance(x, np.ndarray) and i not in constants

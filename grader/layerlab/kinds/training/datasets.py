@@ -1,6 +1,6 @@
 """The course's images, split and scaled as training tasks receive them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
@@ -20,6 +20,30 @@ class Data(NamedTuple):
     y_valid: Array
     x_test: Array
     y_test: Array
+
+
+class Preparation(TypedDict, total=False):
+    """The options of `prepare`."""
+
+    flat: bool
+    targets: str
+    scaling: str
+    test_size: int
+    validation_size: int
+
+
+# A pack names an embedded data set, or carries substituted images, or ready arrays.
+Source = TypedDict(
+    "Source",
+    {
+        "name": str,
+        "data set": str,
+        "images": tuple[Array, Array],
+        "preparation": Preparation,
+        "arrays": list[Array],
+    },
+    total=False,
+)
 
 
 def embedded_names() -> list[str]:
@@ -75,7 +99,7 @@ def load_data(
     or "inputs" (the images again). `scaling` is "standard" (the training set has mean 0 and
     variance 1) or "unit" (pixels from 0 to 1).
     """
-    options: dict[str, Any] = {"flat": flat, "targets": targets, "scaling": scaling}
+    options = Preparation(flat=flat, targets=targets, scaling=scaling)
     carried = {
         case.inputs["data set"]: case.inputs
         for pack in reversed(public_packs())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.random import Generator
@@ -10,9 +10,11 @@ from numpy.random import Generator
 from layerlab.errors import LayerlabError, unknown
 from layerlab.formats.codec import Array
 from layerlab.formats.pack import Case, Check, Task
-from layerlab.kinds.common.declaration import Declaration
+from layerlab.kinds.common.declaration import Declaration, Scoring
 from layerlab.kinds.common.trial import LARGEST_OUTPUT
-from layerlab.kinds.training.datasets import embedded, embedded_names, prepare
+from layerlab.kinds.training.datasets import Preparation, Source, embedded, embedded_names, prepare
+from layerlab.kinds.training.demands import LayerDemand
+from layerlab.kinds.training.driver import Options
 from layerlab.kinds.training.image_files import ImageFiles
 from layerlab.kinds.training.rules import METRICS, RAMP
 
@@ -32,14 +34,16 @@ class Images:
     written_for: str = ""
     """The data set that the task was declared with."""
 
-    def inputs(self, hidden: bool = False) -> dict[str, Any]:
-        preparation: dict[str, Any] = {
+    def inputs(self, hidden: bool = False) -> Source:
+        preparation: Preparation = {
             "flat": self.flat,
             "targets": self.targets,
             "scaling": self.scaling,
         }
         # Unknown names and options are refused now, not when a class is graded.
-        prepare(np.eye(2)[:, None], np.arange(2), **preparation, test_size=0, validation_size=0)
+        prepare(
+            np.eye(2)[:, None], np.arange(2), **preparation | {"test_size": 0, "validation_size": 0}
+        )
         if self.files is None:
             embedded(self.name)
             return {"name": self.name, "preparation": preparation}
@@ -72,7 +76,7 @@ class Generated:
 
     generate: Callable[[Generator], tuple[Array, ...]]
 
-    def inputs(self) -> dict[str, Any]:
+    def inputs(self) -> Source:
         arrays = [np.asarray(array) for array in self.generate(np.random.default_rng(0))]
         sizes = [len(array) for array in arrays]
         if len(sizes) != 6 or sizes[::2] != sizes[1::2] or 0 in sizes:
@@ -89,6 +93,7 @@ class TrainingTask(Declaration):
     """
 
     driver = "training"
+    uses = ()
     procedure = "training"
 
     def __init__(
@@ -101,10 +106,10 @@ class TrainingTask(Declaration):
         returns: Literal["model", "function"] = "model",
         contains: str | None = None,
         convolutional: bool = False,
-        cpu_seconds: float = CPU_SECONDS,
-        **common: Any,
+        **common: Unpack[Scoring],
     ) -> None:
-        super().__init__(reference, cases=[None], cpu_seconds=cpu_seconds, **common)
+        common.setdefault("cpu_seconds", CPU_SECONDS)
+        super().__init__(reference, cases=[None], **common)
         if not RAMP <= bar <= 1:
             raise LayerlabError(f"{self.name}: the bar is a share from {RAMP} to 1, not {bar}.")
         if metric not in METRICS:
@@ -116,9 +121,9 @@ class TrainingTask(Declaration):
         self.contains = contains
         self.convolutional = convolutional
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> Options:
         wanted = "a Model" if self.returns == "model" else "a function that makes predictions"
-        refusals, requires = {"returns": f"It must return {wanted}."}, dict[str, Any]()
+        refusals, requires = {"returns": f"It must return {wanted}."}, dict[str, LayerDemand]()
         if self.contains:
             requires["contains"] = {"class": self.contains}
             refusals["contains"] = f"The model must contain a {self.contains}."
@@ -134,8 +139,8 @@ class TrainingTask(Declaration):
             task.cases[0].inputs |= self.data.inputs(hidden=True)
         return task
 
-    def freeze_case(self, recipe: None, random: Generator) -> Case:
-        check = Check("predictions", "predictions", self.metric, rule="training.reaches_bar")
+    def freeze_case(self, recipe: None, random: Generator) -> Case[Source]:
+        check: Check = Check("predictions", "predictions", self.metric, rule="training.reaches_bar")
         check.options = {"metric": self.metric, "bar": self.bar}
         return Case("", self.data.inputs(), [check])
 
@@ -152,13 +157,13 @@ class AutoencoderTask(TrainingTask):
         super().__init__(reference, data=data, metric="explained variance", **common)
         self.code_size = code_size
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> Options:
         options = super().options()
         options["refusals"]["bottleneck"] = (
             "The model has no bottleneck: one of model.layers must give at most "
             f"{self.code_size} numbers for each image."
         )
-        return options | {"code_size": self.code_size}
+        return {**options, "code_size": self.code_size}
 
 
 class BlocksTask(TrainingTask):
@@ -172,7 +177,7 @@ class BlocksTask(TrainingTask):
         self.block = block
         self.count = count
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> Options:
         options = super().options()
         options["refusals"]["blocks"] = (
             f"The model must hold at least {self.count} {self.block} blocks, "
@@ -182,7 +187,7 @@ class BlocksTask(TrainingTask):
             f"Fewer than {self.count} of the {self.block} blocks affect the predictions. "
             "Does a gradient reach the layers in each block, and are they updated?"
         )
-        return options | {"blocks": {"class": self.block, "count": self.count}}
+        return {**options, "blocks": {"class": self.block, "count": self.count}}
 
 
 class TapeTrainingTask(TrainingTask):
@@ -192,7 +197,7 @@ class TapeTrainingTask(TrainingTask):
         super().__init__(reference, returns="function", **common)
         self.tensor = tensor
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> Options:
         options = super().options()
         options["refusals"]["no-backward"] = f"Its gradients must come from {self.tensor}.backward."
-        return options | {"tensor": self.tensor}
+        return {**options, "tensor": self.tensor}

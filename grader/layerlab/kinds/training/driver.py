@@ -3,20 +3,44 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
 from layerlab.formats.codec import Array
+from layerlab.formats.pack import TaskOptions
 from layerlab.kinds.common.faults import Refusal
 from layerlab.kinds.common.trial import Trial
-from layerlab.kinds.training.demands import counting_backward, meets, rebuild, require_blocks
+from layerlab.kinds.training.demands import (
+    BlockDemand,
+    LayerDemand,
+    counting_backward,
+    meets,
+    rebuild,
+    require_blocks,
+)
 
 BATCH_SIZE = 100
 CURVE_POINTS = 60
 
 
-def run(train: Any, inputs: dict[str, Any], trial: Trial) -> None:
+class Options(TaskOptions):
+    returns: Literal["model", "function"]
+    requires: dict[str, LayerDemand]
+    """By the refusal for a model that has no such layer."""
+    blocks: NotRequired[BlockDemand]
+    code_size: NotRequired[int]
+    """For an autoencoder."""
+    tensor: NotRequired[str]
+    """The class whose `backward` must give the gradients."""
+
+
+class Inputs(TypedDict):
+    arguments: list[Array]
+    x_test: Array
+
+
+def run(train: Any, inputs: Inputs, trial: Trial[Options]) -> None:
     data = inputs["arguments"]
     if "code_size" in trial.options:
         data = data[::2]  # An autoencoder's targets are its inputs.
@@ -38,7 +62,7 @@ def run(train: Any, inputs: dict[str, Any], trial: Trial) -> None:
 
 
 @contextmanager
-def _watching(trial: Trial) -> Iterator[list[float]]:
+def _watching(trial: Trial[Options]) -> Iterator[list[float]]:
     """Collect the loss of every batch that any model is trained on, and report progress."""
     model_class = trial.setting.interface.Model
     fit_batch = model_class.fit_batch
@@ -61,7 +85,7 @@ def _watching(trial: Trial) -> Iterator[list[float]]:
         model_class.fit_batch = fit_batch
 
 
-def _predictor(model: Any, inputs: dict[str, Any], trial: Trial) -> Callable[[Array], Array]:
+def _predictor(model: Any, inputs: Inputs, trial: Trial[Options]) -> Callable[[Array], Array]:
     if trial.options["returns"] == "function":
         if not callable(model):
             raise Refusal("returns")

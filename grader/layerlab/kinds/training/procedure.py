@@ -1,12 +1,12 @@
 """Posing a training task: the worker gets the data without the test labels."""
 
 from dataclasses import replace
-from typing import Any
 
 from layerlab.formats.pack import Task
 from layerlab.formats.report import Report, Session
 from layerlab.kinds.common.mismatch import Judge, malformed
-from layerlab.kinds.training.datasets import Data, embedded, prepare
+from layerlab.kinds.training.datasets import Data, Source, embedded, prepare
+from layerlab.kinds.training.driver import Inputs
 from layerlab.kinds.training.rules import summary
 
 
@@ -20,7 +20,7 @@ def conduct(task: Task, session: Session, judge: Judge) -> tuple[Task, Report, l
     elif check.options["metric"] == "accuracy":
         shape = (*shape, int(max(expected.max(), data.y_train.max())) + 1)
     check = replace(check, expected=expected, options=check.options | {"shape": shape})
-    inputs = {"arguments": list(data[:4]), "x_test": data.x_test}
+    inputs = Inputs(arguments=list(data[:4]), x_test=data.x_test)
     posed = replace(task, cases=[replace(case, inputs=inputs, checks=[check])])
     report = session.run(posed, alone=True)
     predictions = report.cases[0].outputs.get(check.output) if report.cases else None
@@ -29,8 +29,7 @@ def conduct(task: Task, session: Session, judge: Judge) -> tuple[Task, Report, l
     return posed, report, [summary(predictions, check)[1]]
 
 
-def _data(inputs: dict[str, Any]) -> Data:
-    """A pack names an embedded data set, or carries substituted images, or ready arrays."""
+def _data(inputs: Source) -> Data:
     if "arrays" in inputs:
         return Data(*inputs["arrays"])
     images, labels = embedded(inputs["name"]) if "name" in inputs else inputs["images"]
