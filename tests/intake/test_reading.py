@@ -1,6 +1,7 @@
 import gzip
 import io
 import os
+import re
 import tarfile
 import zipfile
 
@@ -68,8 +69,7 @@ def test_the_file_name_decides_first(read, name):
     [
         *[(name, "größer ≥ 零") for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32")],
         *[(name, "größer") for name in ("utf-16-le", "utf-16-be", "cp1252")],
-        ("cp1251", "Здесь мы вычисляем градиент функции потерь по всем весам этого слоя"),
-        ("shift_jis", "ここでは損失関数の勾配を計算して、その結果を画面に表示する機能"),
+        pytest.param("utf-8", "─═★→∂∇" * 400, id="symbols"),
     ],
 )
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
@@ -79,11 +79,23 @@ def test_encodings_and_line_ends(encoding, remark, line_end):
     assert submission.modules["mlp"].text == text
 
 
-def test_a_declared_encoding_is_believed_only_if_it_keeps_the_code():
-    text = f"# coding: koi8-r\n# да\n{MLP}"
-    assert one_file("mlp.py", text.encode("koi8-r")).modules["mlp"].text == text
-    text = f"# coding: cp037\n# é\n{MLP}"
-    assert one_file("mlp.py", text.encode("cp1252")).modules["mlp"].text == text
+@pytest.mark.parametrize(
+    "encoding, remark",
+    [
+        ("cp1251", "Здесь мы вычисляем градиент функции потерь по всем весам этого слоя"),
+        ("koi8-r", "coding: koi8-r, да"),
+        ("shift_jis", "ここでは損失関数の勾配を計算して、その結果を画面に表示する機能"),
+        ("gbk", "这里计算损失函数的梯度"),
+        ("cp1252", "coding: cp037, é"),
+    ],
+)
+@pytest.mark.parametrize("step", [1, 10, 1000])
+def test_comments_in_any_code_page_leave_the_code_as_it_is(encoding, remark, step):
+    lines = MLP.encode("ascii", "ignore").decode().split("\n")
+    plain = "\n".join(lines)
+    lines[::step] = [f"# {remark}\n{line}" for line in lines[::step]]
+    text = one_file("mlp.py", "\n".join(lines).encode(encoding)).modules["mlp"].text
+    assert re.sub(r"(?m)^# .*\n", "", text) == re.sub(r"(?m)^# .*\n", "", plain)
 
 
 def test_litter_and_given_files_are_left_out(read):

@@ -5,11 +5,12 @@ from functools import cached_property
 
 from layerlab.formats.submission import SourceFile
 from layerlab.grading.intake import outline
-from layerlab.grading.intake.decoding import decode
 from layerlab.grading.intake.files import MAX_SOURCE_MB, MB, File, Refused
-from layerlab.grading.intake.notebooks import read_notebook
+from layerlab.grading.intake.notebooks import read_notebook, with_plain_line_ends
+from layerlab.text import decode
 
 _EXTENSIONS = re.compile(r"(?:\.(?:py3?|pyw|ipynb|txt|json))+$")
+_DOCUMENTS = (b"%PDF", b"{\\rtf", b"\xd0\xcf\x11\xe0", b"\x89PNG", b"\xff\xd8\xff", b"PK\x03\x04")
 _COPY_SUFFIX = re.compile(r"(?:-\d+|-[0-9a-f-]{36}| ?\(\d+\)|(?: -)? copy(?: \d+)?| \d+)$")
 
 
@@ -39,9 +40,12 @@ class Candidate:
             self.fault = str(refusal)
 
     def _read(self, file: File) -> str:
-        text = decode(file.read())
-        if text is None:
+        data = file.read()
+        decoded = None if data.startswith(_DOCUMENTS) else decode(data)
+        if decoded is None or "\x01" in decoded.content[:200]:
             raise Refused(f"{self.path} is not plain text. Hand in the Python file or notebook.")
+        # Python refuses these, which joined files and interrupted saves leave behind.
+        text = with_plain_line_ends(re.sub("[\x00\x1a\ufeff]", "", decoded.content))
         if len(text) > MAX_SOURCE_MB * MB and not _is_notebook(text):
             raise Refused(f"{self.path} holds more than {MAX_SOURCE_MB} MB of code.")
         return text

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from layerlab.formats.submission import SourceFile
-from layerlab.grading.intake.decoding import with_plain_line_ends
 from layerlab.grading.intake.files import MAX_SOURCE_MB, MB, Refused
 
 # Patterns are strings, compiled on first use: most submissions are not notebooks.
@@ -131,3 +130,7 @@ def _uses_grader(statement: str, names: set[str]) -> bool:
         names.discard(defined[1])
     called = re.match(r"(?:\w++\s*+=\s*+|assert\s++|(?:float|print)\()?(\w++)[.(]", statement)
     return called is not None and called[1] in names
+
+
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
