@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: help setup demo test lint build audit bench
+.PHONY: help setup demo test lint build audit bench wine
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /  make \1\t/p' Makefile
@@ -28,6 +28,9 @@ audit: .venv/.full ## Prove the grader on every assignment, training included (s
 
 bench: .venv/.full ## Measure speed against pytest, nbgrader and PyTorch
 	$(BIN)/python -m tests.benchmarks.run
+
+wine: .venv/.full ## Test the Windows build under Wine (needs wine and micromamba)
+	$(BIN)/pytest --quiet tests/packaging/under_wine.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("layerlab needs Python 3.11 or newer: make PYTHON=..." if sys.version_info < (3, 11) else 0)'

@@ -20,6 +20,12 @@ class Assignment:
     limits: dict[str, Any] = field(default_factory=dict)
     """Fields of `layerlab.formats.limits.Limits` that differ from their defaults."""
 
+    switches: Sequence[str] = ()
+    """Environment variables or constants that swap a task for a library's version of it.
+
+    Grading keeps them off, whatever the student sets.
+    """
+
     def check(self) -> None:
         """Refuse a declaration that could not be graded as its author meant."""
         if not isinstance(self.tasks, list | tuple) or not self.tasks:

@@ -48,6 +48,7 @@ def freeze(course: Course, name: str, seed: int | None = None, *, mistakes: bool
         order=assignment.order,
         limits=assignment.limits,
         stages=stages,
+        switches=list(assignment.switches),
         plug_ins=_plug_ins([*tasks, *stages]),
     )
 

@@ -156,6 +156,8 @@ class Pack:
     """Steps towards a hard task. One is graded only when asked for by name, for no points."""
     plug_ins: dict[str, str] = field(default_factory=dict)
     """The kinds that it needs besides layerlab's own, and the package to install for each."""
+    switches: list[str] = field(default_factory=list)
+    """Environment variables and module constants that grading keeps off."""
     digest: str = ""
     data: bytes = field(default=b"", repr=False)
     """The pack's file."""

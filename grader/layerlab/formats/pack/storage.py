@@ -75,6 +75,7 @@ def pack_from_bytes(data: bytes, name: str = "The pack") -> Pack:
         tasks = [_task(task) for task in tree.pop("tasks")]
         stages = [_task(stage) for stage in tree.pop("stages", [])]
         if stamp["format"] == 1:
+            tree["switches"] = ["USE_FAST_CONVOLVE"]  # Every worker then kept this one off.
             for task in tasks:
                 _upgrade_from_format_1(task)
         return Pack(**tree, tasks=tasks, stages=stages, digest=stamp["sha256"], data=data)
