@@ -3,7 +3,9 @@
 from layerlab.authoring.assignment import Assignment
 from layerlab.authoring.mistakes import mistake
 from layerlab.kinds.batches.declaration import BatchesTask
-from layerlab.kinds.common.recipes import Recipe, case
+from layerlab.kinds.calls.declaration import CallsTask, attribute, call, result_of
+from layerlab.kinds.common.declaration import Declaration
+from layerlab.kinds.common.recipes import Recipe, case, describe, draw_all
 from layerlab.kinds.common.values import (
     Values,
     column_major,
@@ -29,9 +31,11 @@ from layerlab.kinds.function.declaration import FunctionTask
 from layerlab.kinds.graph.declaration import GraphTask, Node
 from layerlab.kinds.layer.declaration import LayerTask
 from layerlab.kinds.loss.declaration import LossTask
+from layerlab.kinds.multi_layer.declaration import MultiLayerTask
 from layerlab.kinds.operation.declaration import OperationTask
 from layerlab.kinds.optimizer.declaration import OptimizerTask
 from layerlab.kinds.order.declaration import OrderTask
+from layerlab.kinds.sampler.declaration import SamplerTask
 from layerlab.kinds.samples.declaration import SamplesTask
 from layerlab.kinds.schedule.declaration import ScheduleTask
 from layerlab.kinds.speed.declaration import SpeedTask, Tier
@@ -51,6 +55,8 @@ __all__ = [
     "AutoencoderTask",
     "BatchesTask",
     "BlocksTask",
+    "CallsTask",
+    "Declaration",
     "DropoutOperationTask",
     "DropoutTask",
     "FunctionTask",
@@ -59,11 +65,13 @@ __all__ = [
     "Images",
     "LayerTask",
     "LossTask",
+    "MultiLayerTask",
     "Node",
     "OperationTask",
     "OptimizerTask",
     "OrderTask",
     "Recipe",
+    "SamplerTask",
     "SamplesTask",
     "ScheduleTask",
     "SpeedTask",
@@ -73,10 +81,14 @@ __all__ = [
     "TorchFunctionTask",
     "TrainingTask",
     "Values",
+    "attribute",
+    "call",
     "case",
     "column_major",
     "constant",
     "custom",
+    "describe",
+    "draw_all",
     "evaluation",
     "extremes",
     "fixed",
@@ -88,6 +100,7 @@ __all__ = [
     "normal",
     "one_hot",
     "probabilities",
+    "result_of",
     "rows_apart",
     "uniform",
     "with_ties",

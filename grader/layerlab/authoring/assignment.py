@@ -19,11 +19,11 @@ class Assignment:
     """What students may import besides NumPy, tqdm and the standard library."""
     limits: dict[str, Any] = field(default_factory=dict)
     """Fields of `layerlab.formats.limits.Limits` that differ from their defaults."""
-
-    switches: Sequence[str] = ()
+    switches: Sequence[str] = ("USE_FAST_CONVOLVE",)
     """Environment variables or constants that swap a task for a library's version of it.
 
-    Grading keeps them off, whatever the student sets.
+    Grading keeps them off, whatever the student sets. The default is the stock course's, on which
+    copies of its assignments rely.
     """
 
     def check(self) -> None:

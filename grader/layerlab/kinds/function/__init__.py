@@ -1,1 +1,1 @@
-"""A plain function of arrays and numbers."""
+"""A function of plain values, with a result of any plain shape."""

@@ -1,0 +1,1 @@
+"""An object that is taken through a sequence of calls, such as a tokenizer or a cache."""

@@ -1,0 +1,1 @@
+"""A `MultiLayer`: a layer with several inputs, several outputs, or both."""
