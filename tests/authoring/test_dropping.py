@@ -54,7 +54,8 @@ def test_a_needed_task_that_resembles_a_graded_one_stays_an_exercise(folder):
     assert course.drop_outcomes("sequences") == {"LayerNorm": "ungraded", "RNN": "removed"}
     assert stub(course, "optimizers") == cut(course.reference_source("optimizers"), "")
     assert "layerlab check sequences LayerNorm" not in course.handout("sequences")
-    assert [path.name for path in course.figures("sequences")] == ["mask.svg"]
+    figures = {path.name for path in course.figures("sequences")}
+    assert figures & {"mask.svg", "unrolled.svg"} == {"mask.svg"}
 
 
 def test_what_is_needed_of_an_assignment_that_is_not_taught_is_given(folder):

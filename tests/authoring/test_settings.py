@@ -8,6 +8,7 @@ from layerlab.authoring.freezing import freeze
 from layerlab.authoring.points import share_out
 from layerlab.authoring.settings import Settings
 from layerlab.errors import LayerlabError
+from layerlab.formats.pack import seal
 
 HERE = Path(__file__).parent
 SHIPPED = (HERE.parents[1] / "course.toml").read_text(encoding="utf-8")
@@ -81,6 +82,18 @@ def test_the_shipped_file_changes_nothing_and_its_examples_are_the_stored_sample
     stored = Settings((HERE / "samples/course-1.toml").read_text(), tmp_path, declared)
     assert stored.chosen == ["mlp", "cnn", "optimizers"]
     assert shown.table.values == stored.table.values
+
+
+def test_questions_get_points_and_only_a_hidden_pack_has_the_rubric(folder):
+    folder.copy("mlp")
+    course = folder.configured("[mlp.questions.2]\npoints = 1.5\nrubric = 'Names the mean.'")
+    assert "question 2 is marked out of 1.5" in course.handout("mlp")
+    for seed, rubric in [(None, ""), (1, "Names the mean.")]:
+        [question] = seal(freeze(course, "mlp", seed, mistakes=False)).questions
+        assert (question.number, question.points, question.rubric) == (2, 1.5, rubric)
+        assert question.text.split()[0] in course.handout("mlp")
+    with pytest.raises(LayerlabError, match=r":1: mlp.questions.99: Unknown question"):
+        folder.configured("[mlp.questions.99]\npoints = 1").handout("mlp")
 
 
 def test_shares_add_up():

@@ -18,6 +18,8 @@ from layerlab.authoring.mistakes import Mistake, declared_in
 from layerlab.authoring.settings import FILE, Adapted, Settings
 from layerlab.catalog import TEMPLATE, load_interface
 from layerlab.errors import LayerlabError, unknown
+from layerlab.formats.answers import questions
+from layerlab.formats.pack import Question
 from layerlab.formats.stubs import definitions_to_write, regions
 from layerlab.formats.submission import SourceFile, Submission
 from layerlab.grading.judge import judge
@@ -151,7 +153,18 @@ class Course:
     def handout(self, name: str) -> str:
         """The handout, saying what the settings have changed."""
         written = self._read(f"assignments/{name}/handout.md")
-        return with_changes(written, self._adapted(name).remarks, self.drop_outcomes(name))
+        worth = [
+            f"The answer to question {question.number} is marked out of {question.points:g}."
+            for question in self.questions(name)
+        ]
+        remarks = self._adapted(name).remarks | {"Questions": worth}
+        return with_changes(written, remarks, self.drop_outcomes(name))
+
+    def questions(self, name: str) -> list[Question]:
+        """The questions with points, numbered as students see them once tasks are dropped."""
+        written = self._read(f"assignments/{name}/handout.md")
+        kept = with_changes(written, {}, self.drop_outcomes(name))
+        return self.settings.questions(name, questions(kept))
 
     def figures(self, name: str) -> list[Path]:
         """The files in `figures/`, less those that only a dropped task's section shows."""

@@ -48,6 +48,7 @@ def freeze(course: Course, name: str, seed: int | None = None, *, mistakes: bool
         order=assignment.order,
         limits=assignment.limits,
         stages=stages,
+        questions=[replace(q, rubric="") if seed is None else q for q in course.questions(name)],
         switches=list(assignment.switches),
         plug_ins=_plug_ins([*tasks, *stages]),
     )

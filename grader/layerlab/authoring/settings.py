@@ -10,6 +10,7 @@ from layerlab.authoring.assignment import Assignment
 from layerlab.authoring.points import share_out, total_of
 from layerlab.errors import unknown
 from layerlab.formats.limits import Limits
+from layerlab.formats.pack import Question
 from layerlab.formats.toml_tables import Table
 from layerlab.kinds.common.declaration import Declaration
 from layerlab.kinds.training.datasets import embedded_names
@@ -20,7 +21,7 @@ from layerlab.kinds.training.rules import RAMP
 FILE = "course.toml"
 FORMAT = 1
 COURSE_KEYS = ("format", "assignments", "limits", "data")
-ASSIGNMENT_KEYS = ("tasks", "drop", "points", "limits")
+ASSIGNMENT_KEYS = ("tasks", "drop", "points", "limits", "questions")
 MOST_POINTS = 1e6
 # A worker holds a data set as a message, as arrays, and as the copy that the student is given.
 COPIES_OF_DATA = 4
@@ -71,6 +72,20 @@ class Settings:
         order = self._listed.index(name) + 1 if self._listed and kept else declared.order
         dropped = [task for task in declared.tasks if task.name not in kept]
         return Adapted(replace(declared, tasks=tasks, order=order, limits=limits), dropped, remarks)
+
+    def questions(self, name: str, asked: list[str]) -> list[Question]:
+        """Those of the `asked` questions that have points. They are numbered from 1."""
+        table = self.table.table(name).table("questions")
+        table.allow([str(number) for number in range(1, len(asked) + 1)], "question")
+        found = []
+        for key in sorted(table, key=int):
+            own = table.table(key)
+            own.allow(["points", "rubric"])
+            if (points := own.number("points", 0.01, MOST_POINTS)) is None:
+                raise table.error(key, "Give the question its points, or leave it out.")
+            rubric = (own.string("rubric") or "").strip()
+            found.append(Question(int(key), asked[int(key) - 1], round(points, 4), rubric))
+        return found
 
     def check_data_is_used(self, assignments: list[Assignment]) -> None:
         """A data set under a misspelt name would leave the embedded one in use, unnoticed."""

@@ -6,6 +6,7 @@ from layerlab.formats.pack.model import (
     Closeness,
     KnownMistake,
     Pack,
+    Question,
     Task,
     TaskOptions,
 )
@@ -17,6 +18,7 @@ __all__ = [
     "Closeness",
     "KnownMistake",
     "Pack",
+    "Question",
     "Task",
     "TaskOptions",
     "pack_from_bytes",

@@ -139,6 +139,17 @@ class Task:
 
 
 @dataclass
+class Question:
+    """One of the handout's questions, which a person marks."""
+
+    number: int
+    text: str
+    points: float
+    rubric: str = ""
+    """For the markers. A public pack has none."""
+
+
+@dataclass
 class Pack:
     assignment: str
     title: str
@@ -158,6 +169,8 @@ class Pack:
     """The kinds that it needs besides layerlab's own, and the package to install for each."""
     switches: list[str] = field(default_factory=list)
     """Environment variables and module constants that grading keeps off."""
+    questions: list[Question] = field(default_factory=list)
+    """Those to which the course has given points."""
     digest: str = ""
     data: bytes = field(default=b"", repr=False)
     """The pack's file."""

@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
 from layerlab.errors import LayerlabError
+<<<<<<< ours
 from layerlab.formats import codec
+from layerlab.formats.pack.model import Case, Check, KnownMistake, Pack, Question, Task
+=======
+from layerlab.formats import codec, tensors
 from layerlab.formats.pack.model import Case, Check, KnownMistake, Pack, Task
+>>>>>>> theirs
 
 FORMAT = 2
 
@@ -38,6 +42,8 @@ def as_tree(value: Any) -> Any:
     if not is_dataclass(value):
         return value
     names = [item.name for item in fields(value) if item.name not in ("digest", "data")]
+    if isinstance(value, Pack) and not value.questions:
+        names.remove("questions")
     return {name: as_tree(getattr(value, name)) for name in names}
 
 
@@ -45,9 +51,8 @@ def seal(pack: Pack) -> Pack:
     """The pack as it will be read back, with its `data` and `digest`."""
     text, arrays = codec.split(as_tree(pack), share=True)
     arrays["manifest"] = np.frombuffer(zlib.compress(text, 9), np.uint8)
-    # One metadata key, since safetensors writes several in no fixed order.
     stamp = json.dumps({"format": FORMAT, "sha256": _checksum(arrays)})
-    return pack_from_bytes(safetensors.numpy.save(arrays, {"layerlab-pack": stamp}))
+    return pack_from_bytes(tensors.save(arrays, {"layerlab-pack": stamp}))
 
 
 def read_pack(path: Path) -> Pack:
@@ -66,7 +71,7 @@ def pack_from_bytes(data: bytes, name: str = "The pack") -> Pack:
                 f"{name} has pack format {stamp['format']}, from a newer layerlab. "
                 f"This one reads up to format {FORMAT}: upgrade it."
             )
-        arrays = safetensors.numpy.load(data)
+        arrays = tensors.load(data)
         if _checksum(arrays) != stamp["sha256"]:
             raise ValueError("wrong checksum")
         for array in arrays.values():
@@ -74,12 +79,13 @@ def pack_from_bytes(data: bytes, name: str = "The pack") -> Pack:
         tree = codec.join(zlib.decompress(arrays["manifest"].tobytes()), arrays)
         tasks = [_task(task) for task in tree.pop("tasks")]
         stages = [_task(stage) for stage in tree.pop("stages", [])]
+        tree["questions"] = [Question(**question) for question in tree.get("questions", [])]
         if stamp["format"] == 1:
             tree["switches"] = ["USE_FAST_CONVOLVE"]  # Every worker then kept this one off.
             for task in tasks:
                 _upgrade_from_format_1(task)
         return Pack(**tree, tasks=tasks, stages=stages, digest=stamp["sha256"], data=data)
-    except (ValueError, KeyError, TypeError, zlib.error, safetensors.SafetensorError):
+    except (ValueError, KeyError, TypeError, zlib.error):
         raise LayerlabError(f"{name} is damaged, or is not a layerlab pack.") from None
 
 

@@ -10,7 +10,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import safetensors
 
 from layerlab.formats import codec
 from layerlab.formats.codec import Array
@@ -70,7 +69,7 @@ def from_array(array: Array) -> Any:
     """What a worker sent, still flattened. Raises NotPlain if it is anything else."""
     try:
         return _checked(codec.loads(array.tobytes(), LONGEST_TEXT), 0)
-    except (ValueError, KeyError, TypeError, RecursionError, safetensors.SafetensorError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise NotPlain("something far too large, or garbled") from None
 
 
