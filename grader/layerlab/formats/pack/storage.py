@@ -10,13 +10,8 @@ from typing import Any
 import numpy as np
 
 from layerlab.errors import LayerlabError
-<<<<<<< ours
-from layerlab.formats import codec
-from layerlab.formats.pack.model import Case, Check, KnownMistake, Pack, Question, Task
-=======
 from layerlab.formats import codec, tensors
-from layerlab.formats.pack.model import Case, Check, KnownMistake, Pack, Task
->>>>>>> theirs
+from layerlab.formats.pack.model import Case, Check, KnownMistake, Pack, Question, Task
 
 FORMAT = 2
 
