@@ -34,7 +34,7 @@ def test_the_result_has_the_documented_keys(workspace):
     write(workspace, PARTLY_RIGHT)
     result = json.loads(layerlab("check", "mlp", "Dense", "--json", cwd=workspace).stdout)
     assert (
-        result.items() >= {"format": 1, "assignment": "mlp", "score": 1.5, "max_score": 2}.items()
+        result.items() >= {"format": 2, "assignment": "mlp", "score": 1.5, "max_score": 2}.items()
     )
     expected = {"name": "Dense", "status": "wrong", "file": "solution/mlp.py"}
     assert result["tasks"][0].items() >= expected.items()

@@ -13,7 +13,12 @@ from layerlab import __version__
 from layerlab.errors import LayerlabError, unknown
 from layerlab.text import printable
 
-COMMANDS = ("init", "list", "check", "grade", "export", "release", "new", "build", "pack", "audit")
+GROUPS = {
+    "For students": ("init", "read", "check", "list"),
+    "For staff: grading a class": ("grade", "export"),
+    "For staff: making a course": ("new", "build", "pack", "audit", "release"),
+}
+COMMANDS = tuple(name for names in GROUPS.values() for name in names)
 # Each command says in its own words what is wrong with a path.
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -34,6 +39,13 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             raise unknown("command", cmd_name, COMMANDS)
         return command(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, names in GROUPS.items():
+            rows = [(name.ljust(width), command(name).get_short_help_str(200)) for name in names]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

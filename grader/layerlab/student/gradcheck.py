@@ -148,7 +148,8 @@ def _diagnose(subject: Any, arrays: list[Array], kind: type[_Layer] | type[_Loss
 
 def _verdicts(subject: _Layer | _Loss) -> Iterator[Verdict]:
     gradients, centre = subject.gradients(), subject.value(subject.point)
-    case, traits = Case("", {}, []), shape_traits(subject.inputs, {})
+    case: Case = Case("", {}, [])
+    traits = shape_traits(subject.inputs, {})
     for label in subject.point:
         sides = _one_sided_slopes(subject.value, subject.point, label, centre)
         floor = 1e-8 * max(1.0, abs(centre))

@@ -3,17 +3,19 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from layerlab.catalog import TEMPLATE, assignment_names, bundled_template, find_template
 from layerlab.errors import LayerlabError
 from layerlab.files import write_atomically
+from layerlab.formats import answers
 
 FORMAT = 1
 RECORD = ".layerlab/workspace.json"
 UPDATES = ".layerlab/updates"
 BACKUPS = ".layerlab/backups"
+INTERFACE_LINK = "solution/interface.py"
 
 
 @dataclass
@@ -24,6 +26,10 @@ class Changes:
     """Given files that the student had edited, and where each edited copy now is."""
     offered: dict[str, str] = field(default_factory=dict)
     """The student's files whose stub has changed, and where each new stub is."""
+    set_aside: dict[str, str] = field(default_factory=dict)
+    """Given files that were withdrawn, or replaced by another course's, and where each now is."""
+    other_course: list[str] = field(default_factory=list)
+    """The assignments that stay, although this course lacks them."""
 
 
 def choose_template(root: Path, source: Path | None = None) -> Path:
@@ -51,13 +57,29 @@ def template_files(template: Path) -> dict[str, bytes]:
     }
 
 
+def with_answers(files: dict[str, bytes]) -> dict[str, bytes]:
+    """A template's files, and a file for the written answers to each handout's questions."""
+    blanks = {}
+    for name, content in files.items():
+        if PurePosixPath(name).match("handouts/*/README.md"):
+            handout = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+            if blank := answers.blank(handout):
+                blanks[answers.path_of(name.split("/")[1])] = blank.encode()
+    return files | blanks
+
+
 def install(files: dict[str, bytes], root: Path, template: Path) -> Changes:
     """Write a course's files into `root`. Nothing that the student wrote is ever lost."""
     if root.exists() and not root.is_dir():
         raise LayerlabError(f"{root} is a file, not a folder.")
     if (root / "assignments").is_dir() and (root / "solution").is_dir():
         raise LayerlabError(f"{root} is a course with its reference. Choose another folder.")
-    given = _read_record(root).get("files", {})
+    before = _read_record(root)
+    given, own_course = before.get("files", {}), template != bundled_template()
+    foreign = set(before.get("other_courses", []))
+    packs = {name for name in given.keys() - foreign if name.startswith("packs/")}
+    if packs and (before.get("own_course") != own_course or packs.isdisjoint(files)):
+        foreign = set(given)  # This is no update, but a second course.
     changes = Changes()
     for name, content in files.items():
         path, new = root / name, _digest(content)
@@ -68,23 +90,28 @@ def install(files: dict[str, bytes], root: Path, template: Path) -> Changes:
             continue
         elif _digest(current) == given.get(name):
             changes.updated.append(name)
+            if name in foreign:
+                changes.set_aside[name] = _back_up(root, name, current)
         elif is_students(name):
             if given.get(name, new) != new:
                 changes.offered[name] = f"{UPDATES}/{name}"
                 write_atomically(root / UPDATES / name, content)
             continue
         else:
-            changes.backed_up[name] = f"{BACKUPS}/{_digest(current)[:8]}/{name}"
-            write_atomically(root / changes.backed_up[name], current)
+            changes.backed_up[name] = _back_up(root, name, current)
         write_atomically(path, content)
     # A withdrawn assignment must stop being checked. Its pack and tests are never the student's.
-    for name in given.keys() - files.keys():
+    for name in sorted(given.keys() - files.keys() - foreign):
         path = root / name
         withdrawn = name.startswith(("packs/", "tests/")) and ".." not in name and path.is_file()
         if withdrawn and _digest(path.read_bytes()) == given[name]:
+            changes.set_aside[name] = _back_up(root, name, path.read_bytes())
             path.unlink()
+    staying = sorted(name for name in foreign - files.keys() if (root / name).is_file())
+    changes.other_course = [Path(name).stem for name in staying if name.startswith("packs/")]
     digests = given | {name: _digest(content) for name, content in files.items()}
-    record = {"format": FORMAT, "own_course": template != bundled_template(), "files": digests}
+    record = {"format": FORMAT, "own_course": own_course, "files": digests}
+    record["other_courses"] = staying
     record["notebooks"] = any(name.endswith(".ipynb") for name in files)
     write_atomically(root / RECORD, json.dumps(record, indent=1))
     return changes
@@ -96,7 +123,22 @@ def has_notebooks(root: Path) -> bool:
 
 
 def is_students(name: str) -> bool:
-    return name.startswith("solution/") or name.endswith(".ipynb")
+    in_own_folder = name.startswith(("solution/", f"{answers.FOLDER}/"))
+    return (in_own_folder and name != INTERFACE_LINK) or name.endswith(".ipynb")
+
+
+def is_untouched(root: Path, name: str) -> bool:
+    """Whether a file of the workspace is still as it was given."""
+    path, digest = root / name, _read_record(root).get("files", {}).get(name)
+    return path.is_file() and _digest(path.read_bytes()) == digest
+
+
+def find_workspace(start: Path | None = None) -> Path | None:
+    """The student's workspace that `start` is in. A course's generated template is none."""
+    folder = default_submission(start)
+    is_workspace = (folder / "packs").is_dir() and (folder / "handouts").is_dir()
+    is_generated = folder.name == TEMPLATE and (folder.parent / "assignments").is_dir()
+    return folder if is_workspace and not is_generated else None
 
 
 def default_submission(start: Path | None = None) -> Path:
@@ -108,6 +150,12 @@ def default_submission(start: Path | None = None) -> Path:
         if (folder / "assignments").is_dir() and (folder / "solution").is_dir():
             return folder / "solution"
     return here
+
+
+def _back_up(root: Path, name: str, content: bytes) -> str:
+    copy = f"{BACKUPS}/{_digest(content)[:8]}/{name}"
+    write_atomically(root / copy, content)
+    return copy
 
 
 def _digest(content: bytes) -> str:
