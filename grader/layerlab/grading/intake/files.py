@@ -67,8 +67,11 @@ def _read(location: str | Path, path: str) -> bytes:
         raise Refused(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def walk(root: str | Path, notes: list[str]) -> Iterator[File]:
-    """The regular files under a folder. A link counts only if it names a file inside."""
+def walk(root: str | Path, notes: list[str], strict: bool = False) -> Iterator[File]:
+    """The regular files under a folder. A link counts only if it names a file inside.
+
+    What cannot be listed is noted, or with `strict` raises OSError.
+    """
     pending, seen = [(os.fspath(root), "")], 0
     while pending:
         folder, prefix = pending.pop()
@@ -76,6 +79,8 @@ def walk(root: str | Path, notes: list[str]) -> Iterator[File]:
             with os.scandir(folder) as scan:
                 entries = sorted(scan, key=lambda entry: entry.name)
         except OSError as error:
+            if strict:
+                raise
             notes.append(f"The folder {prefix or '.'} cannot be read: {error.strerror}.")
             continue
         is_environment = any(entry.name in _ENVIRONMENT_MARKERS for entry in entries)
@@ -90,7 +95,7 @@ def walk(root: str | Path, notes: list[str]) -> Iterator[File]:
                 pending.append((entry.path, path + "/"))
             elif entry.is_symlink() and not stays_inside(entry.path, root):
                 notes.append(f"{path} is a link that leaves the submission. It was not followed.")
-            elif os.path.isfile(entry.path):
+            elif os.path.isfile(entry.path) if entry.is_symlink() else entry.is_file():
                 yield on_disk(entry.path, path)
 
 
