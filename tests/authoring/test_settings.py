@@ -1,4 +1,5 @@
 import re
+import tomllib
 from importlib.resources import files
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from layerlab.authoring.freezing import freeze
 from layerlab.authoring.points import share_out
 from layerlab.authoring.settings import Settings
 from layerlab.errors import LayerlabError
+from layerlab.formats.course_folders import CourseFolders
 from layerlab.formats.pack import seal
 
 HERE = Path(__file__).parent
@@ -74,14 +76,17 @@ def test_the_list_chooses_assignments_and_their_order(folder):
         course.assignment("activations")
 
 
-def test_the_shipped_file_changes_nothing_and_its_examples_are_the_stored_sample(tmp_path):
-    declared = ["cnn", "mlp", "optimizers"]
-    assert Settings(SHIPPED, tmp_path, declared).table.values == {"format": 1}
+def test_the_shipped_file_changes_nothing_and_its_examples_are_the_stored_samples(tmp_path):
+    assert tomllib.loads(SHIPPED) == {"format": 2}
     assert (files("layerlab.authoring") / "starter/course.toml.txt").read_text() == SHIPPED
-    shown = Settings(re.sub(r"(?m)^# (?=\[|\w+ = )", "", SHIPPED), tmp_path, declared)
-    stored = Settings((HERE / "samples/course-1.toml").read_text(), tmp_path, declared)
-    assert stored.chosen == ["mlp", "cnn", "optimizers"]
-    assert shown.table.values == stored.table.values
+    shown = tomllib.loads(re.sub(r"(?m)^# (?=\[|\w+ = )", "", SHIPPED))
+    assert shown == tomllib.loads((HERE / "samples/course-2.toml").read_text())
+    for part in ("course", "layerlab/solution", "layerlab/assignments"):
+        (tmp_path / part).mkdir(parents=True)
+    for sample in (HERE / "samples").glob("course-*.toml"):
+        (tmp_path / "course/course.toml").write_bytes(sample.read_bytes())
+        stored = Settings(CourseFolders(tmp_path / "course"), ["cnn", "mlp", "optimizers"])
+        assert stored.chosen == ["mlp", "cnn", "optimizers"]
 
 
 def test_questions_get_points_and_only_a_hidden_pack_has_the_rubric(folder):

@@ -30,7 +30,10 @@ def test_a_pack_of_format_1_still_grades_and_names_mistakes():
 
 def test_a_result_of_format_1_opens_whole():
     stored = json.loads((SAMPLES / "result-format-1.json").read_text())
-    assert read_result(SAMPLES / "result-format-1.json").to_dict().items() >= stored.items()
+    opened = read_result(SAMPLES / "result-format-1.json").to_dict()
+    for task, now in zip(stored.pop("tasks"), opened["tasks"], strict=True):
+        assert {key: now[key] for key in task} == task
+    assert {key: opened[key] for key in stored} | {"format": 1} == stored
 
 
 def test_a_workspace_of_format_1_is_updated_and_keeps_the_work(tmp_path):

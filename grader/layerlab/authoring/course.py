@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from types import ModuleType
 
@@ -15,10 +16,11 @@ from layerlab.authoring.assignment import Assignment
 from layerlab.authoring.dropping import DropOutcome, Dropping, Name
 from layerlab.authoring.handout_changes import with_changes
 from layerlab.authoring.mistakes import Mistake, declared_in
-from layerlab.authoring.settings import FILE, Adapted, Settings
+from layerlab.authoring.settings import RESERVED, Adapted, Settings
 from layerlab.catalog import TEMPLATE, load_interface
 from layerlab.errors import LayerlabError, unknown
 from layerlab.formats.answers import questions
+from layerlab.formats.course_folders import CourseFolders, is_course
 from layerlab.formats.pack import Question
 from layerlab.formats.stubs import definitions_to_write, regions
 from layerlab.formats.submission import SourceFile, Submission
@@ -37,30 +39,62 @@ class Course:
     def find(cls) -> "Course":
         """The course that the working directory is in."""
         for folder in (Path.cwd(), *Path.cwd().parents):
-            if (folder / "assignments").is_dir() and (folder / "solution").is_dir():
+            if is_course(folder):
                 return cls(folder)
         raise LayerlabError(
             "This is a staff command: run it in a course, a folder with assignments/ and "
-            "solution/. `layerlab new NAME` starts one."
+            "solution/, or with a course.toml that extends one. `layerlab new NAME` starts one."
         )
 
     @cached_property
+    def folders(self) -> CourseFolders:
+        return CourseFolders(self.root)
+
+    @cached_property
     def settings(self) -> Settings:
-        text = self._read(FILE) if (self.root / FILE).exists() else ""
-        declared = sorted(path.parent.name for path in self.root.glob("assignments/*/tasks.py"))
-        return Settings(text, self.root, declared)
+        declared = [
+            path.parent.name for path in self.folders.files("assignments/*/tasks.py").values()
+        ]
+        return Settings(self.folders, declared)
+
+    @cached_property
+    def given(self) -> dict[str, str]:
+        """The modules in `given/`, which students get as they are, and import by name."""
+        sources = {}
+        for path in self.folders.files("given/*.py"):
+            name = Path(path).stem
+            if (
+                not name.isidentifier()
+                or name in RESERVED
+                or self.folders.file(f"solution/{name}.py").exists()
+            ):
+                raise LayerlabError(f"{path}: {name!r} is taken, or cannot be imported. Rename it.")
+            sources[name] = self.folders.read(path)
+            if regions(sources[name], path):
+                raise LayerlabError(f"{path} has solution markers, but students get all of it.")
+        return sources
 
     def names(self) -> list[str]:
         """The assignments that the settings choose."""
         return list(self.settings.chosen)
 
+    def file(self, name: str, path: str) -> Path:
+        """A file of an assignment: the course's own, or else that of the course it extends."""
+        return self.folders.file(f"assignments/{name}/{path}")
+
+    def files(self, name: str, pattern: str) -> list[Path]:
+        return list(self.folders.files(f"assignments/{name}/{pattern}").values())
+
     def folder(self, name: str) -> Path:
-        return self.root / "assignments" / name
+        """Where the assignment is declared. Other folders may replace some of its files."""
+        return self.file(name, "tasks.py").parent
 
     def assignment(self, name: str) -> Assignment:
         """The assignment as the settings leave it."""
         if name not in self.names() and self._is_declared(name):
-            raise self.settings.table.error("assignments", f"{name!r} is not among them.")
+            raise self.settings.holding("assignments").error(
+                "assignments", f"{name!r} is not among them."
+            )
         if name not in self.names():
             raise unknown("assignment", name, self.names())
         # A mistake anywhere in the settings stops every command.
@@ -90,7 +124,7 @@ class Course:
     def stages(self, name: str) -> list[Declaration]:
         """The steps towards hard tasks, from `stages.py`. They earn no points."""
         path = f"assignments/{name}/stages.py"
-        if not (self.folder(name) / "stages.py").is_file():
+        if not self.file(name, "stages.py").is_file():
             return []
         with oracle_precision():
             stages = getattr(self._import(f"assignments.{name}.stages"), "stages", None)
@@ -107,9 +141,11 @@ class Course:
 
     def written_mistakes(self, name: str) -> Iterator[tuple[Path, Mistake]]:
         """Every known mistake with its file, unchecked. Unlike `mistakes`, it needs no oracle."""
-        folder = self.folder(name)
-        for path in [*folder.glob("mistakes.py"), *sorted(folder.glob("mistakes/*.py"))]:
-            relative = path.relative_to(self.root)
+        for path in [
+            *self.folders.files(f"assignments/{name}/mistakes.py"),
+            *self.folders.files(f"assignments/{name}/mistakes/*.py"),
+        ]:
+            relative = Path(path)
             for mistake in declared_in(self._import(".".join(relative.with_suffix("").parts))):
                 yield relative, mistake
 
@@ -134,11 +170,11 @@ class Course:
 
     def alternatives(self, name: str) -> list[Path]:
         """Right solutions in other styles."""
-        return sorted(self.folder(name).glob("alternatives/*.py"))
+        return self.files(name, "alternatives/*.py")
 
     def reference_source(self, name: str) -> str:
         """The reference as it was written, with every task."""
-        return self._read(f"solution/{name}.py")
+        return self.folders.read(f"solution/{name}.py")
 
     def source(self, name: str) -> str:
         """The reference without the dropped tasks: what stubs and notebooks are cut from."""
@@ -152,7 +188,7 @@ class Course:
 
     def handout(self, name: str) -> str:
         """The handout, saying what the settings have changed."""
-        written = self._read(f"assignments/{name}/handout.md")
+        written = self.folders.read(f"assignments/{name}/handout.md")
         worth = [
             f"The answer to question {question.number} is marked out of {question.points:g}."
             for question in self.questions(name)
@@ -162,14 +198,14 @@ class Course:
 
     def questions(self, name: str) -> list[Question]:
         """The questions with points, numbered as students see them once tasks are dropped."""
-        written = self._read(f"assignments/{name}/handout.md")
+        written = self.folders.read(f"assignments/{name}/handout.md")
         kept = with_changes(written, {}, self.drop_outcomes(name))
         return self.settings.questions(name, questions(kept))
 
     def figures(self, name: str) -> list[Path]:
         """The files in `figures/`, less those that only a dropped task's section shows."""
-        written, kept = self._read(f"assignments/{name}/handout.md"), self.handout(name)
-        paths = sorted(path for path in self.folder(name).glob("figures/*") if path.is_file())
+        written, kept = self.folders.read(f"assignments/{name}/handout.md"), self.handout(name)
+        paths = self.files(name, "figures/*")
         return [path for path in paths if path.name in kept or path.name not in written]
 
     def modules(self, name: str) -> dict[str, list[str]]:
@@ -186,7 +222,7 @@ class Course:
         return Submission({m: SourceFile(f"solution/{m}.py", text) for m, text in sources.items()})
 
     def _is_declared(self, name: str) -> bool:
-        return (self.folder(name) / "tasks.py").is_file()
+        return self.file(name, "tasks.py").is_file()
 
     def _adapted(self, name: str) -> Adapted:
         if name not in self._adaptations:
@@ -196,7 +232,7 @@ class Course:
 
     @cached_property
     def _dropping(self) -> Dropping | None:
-        if not (self.settings.changed or "assignments" in self.settings.table):
+        if not (self.settings.changed or self.settings.listed):
             return None
         sources = _with_imports(self.names(), self.reference_source)
         adapted = {name: self._adapted(name) for name in sources if self._is_declared(name)}
@@ -215,21 +251,18 @@ class Course:
             verdicts = (judge(task, session.run(task)) for task in tasks)
             return any(all(verdict.passed for verdict in some) for some in verdicts)
 
-    def _read(self, path: str) -> str:
-        try:
-            return (self.root / path).read_text(encoding="utf-8-sig")
-        except OSError as error:
-            raise LayerlabError(f"Cannot read {path}: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise LayerlabError(f"{path} is not UTF-8 text.") from None
-
     def _import(self, module: str) -> ModuleType:
         load_interface()
-        if str(self.root) not in sys.path:
-            sys.path.insert(0, str(self.root))
+        roots = self.folders.roots
+        for folder in (str(path) for root in reversed(roots) for path in (root / "given", root)):
+            if folder not in sys.path and Path(folder).is_dir():
+                sys.path.insert(0, folder)
         # Cached bytecode misses an edit that keeps the file's size and is made within a second.
         writing, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         try:
+            # Python looks for a package's modules in one folder, but they may be in any of these.
+            for package in ("solution", "assignments") if len(roots) > 1 else ():
+                import_module(package).__path__ = [str(root / package) for root in roots]
             return import_module(module)
         except LayerlabError as error:
             raise LayerlabError(f"{self._place_of(error)}{error}") from error
@@ -245,8 +278,10 @@ class Course:
         if isinstance(error, SyntaxError) and error.filename:
             places.append((error.filename, error.lineno))
         for path, line in reversed(places):
-            if any(Path(path).is_relative_to(self.root / d) for d in ("assignments", "solution")):
-                return f"{Path(path).relative_to(self.root).as_posix()}:{line}: "
+            for root, part in product(self.folders.roots, ("assignments", "solution", "given")):
+                if Path(path).is_relative_to(root / part):
+                    shown = Path(path).relative_to(root) if root == self.root else Path(path)
+                    return f"{shown.as_posix()}:{line}: "
         return ""
 
 

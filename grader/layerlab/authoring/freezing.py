@@ -10,6 +10,7 @@ from layerlab.authoring.course import Course, oracle_precision
 from layerlab.authoring.points import share_out
 from layerlab.authoring.time_limit import within
 from layerlab.errors import LayerlabError
+from layerlab.formats import given
 from layerlab.formats.handouts import title
 from layerlab.formats.limits import Limits
 from layerlab.formats.pack import KnownMistake, Pack, Task, seal
@@ -48,6 +49,8 @@ def freeze(course: Course, name: str, seed: int | None = None, *, mistakes: bool
         order=assignment.order,
         limits=assignment.limits,
         stages=stages,
+        given={module: given.digest(text) for module, text in course.given.items()},
+        given_sources=course.given,
         questions=[replace(q, rubric="") if seed is None else q for q in course.questions(name)],
         switches=list(assignment.switches),
         plug_ins=_plug_ins([*tasks, *stages]),

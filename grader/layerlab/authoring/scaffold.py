@@ -1,8 +1,7 @@
 """Starting a new assignment, and if need be a new course around it."""
 
-import keyword
+import os
 import re
-import sys
 import tomllib
 from contextlib import suppress
 from importlib.resources import files
@@ -10,19 +9,12 @@ from pathlib import Path
 from string import Template
 
 from layerlab.authoring.course import Course
-from layerlab.authoring.settings import COURSE_KEYS, FILE
+from layerlab.authoring.settings import RESERVED
 from layerlab.catalog import interface_path
 from layerlab.errors import LayerlabError
 from layerlab.files import write_atomically
+from layerlab.formats.course_folders import SETTINGS
 from layerlab.formats.toml_tables import Table
-
-# A student's module of one of these names would hide, or be hidden by, something it needs.
-RESERVED = {
-    *("interface", "solution", "layerlab", "tests", "conftest", "numpy", "torch", "tqdm", "pytest"),
-    *COURSE_KEYS,
-    *keyword.kwlist,
-    *sys.stdlib_module_names,
-}
 
 
 def course_to_extend() -> Course:
@@ -38,7 +30,7 @@ def course_to_extend() -> Course:
 def scaffold(course: Course, name: str) -> list[str]:
     """Write a working assignment, and give the paths written. No file is replaced."""
     _check_name(course, name)
-    settings = course.settings.table
+    settings = course.folders.settings[0]
     own = {
         f"solution/{name}.py": _starter("solution.py", name),
         **{f"assignments/{name}/{n}": _starter(n, name) for n in ("tasks.py", "mistakes.py")},
@@ -48,11 +40,11 @@ def scaffold(course: Course, name: str) -> list[str]:
         "solution/__init__.py": '"""The reference: one module for each assignment."""\n',
         # So that the author can import the reference. Grading always uses layerlab's own.
         "interface.py": interface_path().read_text(encoding="utf-8"),
-        FILE: _starter(FILE, name),
+        SETTINGS: _starter(SETTINGS, name),
     }
     new = own | {path: text for path, text in shared.items() if not (course.root / path).exists()}
     if "assignments" in settings:
-        new[FILE] = _with_assignment(settings, name)
+        new[SETTINGS] = _with_assignment(settings, name)
     for path, text in new.items():
         write_atomically(course.root / path, text)
     return list(new)
@@ -66,12 +58,16 @@ def _check_name(course: Course, name: str) -> None:
         )
     if name in RESERVED:
         raise LayerlabError(f"{name!r} already means something to Python or layerlab.")
-    for folder in (course.root / "solution", course.root / "assignments"):
+    for folder in (
+        root / part for root in course.folders.roots for part in ("solution", "assignments")
+    ):
         if folder.exists() and not folder.is_dir():
             raise LayerlabError(f"{folder} is a file, not a folder.")
         for path in folder.glob("*"):
             if path.name.lower() in (name, f"{name}.py"):
-                raise LayerlabError(f"{name!r} is taken: {folder.name}/{path.name} exists.")
+                raise LayerlabError(
+                    f"{name!r} is taken: {os.path.relpath(path, course.root)} exists."
+                )
 
 
 def _starter(file: str, name: str) -> str:

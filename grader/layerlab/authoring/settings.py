@@ -1,14 +1,16 @@
 """`course.toml`: which assignments and tasks, and their points, limits, bars and data sets."""
 
+import keyword
 import math
+import sys
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
-from pathlib import Path
 from typing import Any
 
 from layerlab.authoring.assignment import Assignment
 from layerlab.authoring.points import share_out, total_of
 from layerlab.errors import unknown
+from layerlab.formats.course_folders import CourseFolders
 from layerlab.formats.limits import Limits
 from layerlab.formats.pack import Question
 from layerlab.formats.toml_tables import Table
@@ -18,10 +20,16 @@ from layerlab.kinds.training.declaration import Images, TrainingTask
 from layerlab.kinds.training.image_files import ImageFiles
 from layerlab.kinds.training.rules import RAMP
 
-FILE = "course.toml"
-FORMAT = 1
-COURSE_KEYS = ("format", "assignments", "limits", "data")
+FORMAT = 2
+COURSE_KEYS = ("format", "extends", "assignments", "limits", "data")
 ASSIGNMENT_KEYS = ("tasks", "drop", "points", "limits", "questions")
+# A student's module of one of these names would hide, or be hidden by, something it needs.
+RESERVED = {
+    *("interface", "solution", "layerlab", "tests", "conftest", "numpy", "torch", "tqdm", "pytest"),
+    *COURSE_KEYS,
+    *keyword.kwlist,
+    *sys.stdlib_module_names,
+}
 MOST_POINTS = 1e6
 # A worker holds a data set as a message, as arrays, and as the copy that the student is given.
 COPIES_OF_DATA = 4
@@ -38,23 +46,44 @@ class Adapted:
 
 
 class Settings:
-    def __init__(self, text: str, root: Path, declared: list[str]) -> None:
+    """Each top-level key or table comes whole from the nearest course that has it."""
+
+    def __init__(self, folders: CourseFolders, declared: list[str]) -> None:
         """Check all that can be checked without loading the `declared` assignments."""
-        top = self.table = Table.parse(FILE, text)
-        if (top.number("format", 1, 1e6, whole=True) or FORMAT) > FORMAT:
-            raise top.error("format", f"This layerlab reads up to format {FORMAT}: upgrade it.")
-        top.allow([*COURSE_KEYS, *declared], "setting or assignment")
-        self._listed = top.names("assignments", declared, "assignment")
-        if self._listed == []:
-            raise top.error("assignments", "Name at least one, or leave this out to have them all.")
-        self.chosen = self._listed or declared
-        self.changed = [name for name in declared if top.table(name).values]
-        self._limits = _limits(top)
-        data = top.table("data")
-        self._data = {name: ImageFiles(data, name, root) for name in data}
+        self._tables = folders.settings
+        self._data: dict[str, ImageFiles] = {}
+        self.listed: list[str] | None = None
+        for root, top in reversed(list(zip(folders.roots, self._tables, strict=True))):
+            if (top.number("format", "extends", 1, 1e6, whole=True) or FORMAT) > FORMAT:
+                raise top.error(
+                    "format", "extends", f"This layerlab reads up to format {FORMAT}: upgrade it."
+                )
+            top.allow([*COURSE_KEYS, *declared], "setting or assignment")
+            listed = top.names("assignments", declared, "assignment")
+            if listed == []:
+                raise top.error(
+                    "assignments", "Name at least one, or leave this out to have them all."
+                )
+            if listed is None and self.listed:
+                own = [
+                    name
+                    for name in declared
+                    if (root / "assignments" / name / "tasks.py").is_file()
+                ]
+                listed = list(dict.fromkeys([*self.listed, *own]))
+            self.listed = listed
+            data = top.table("data")
+            self._data |= {name: ImageFiles(data, name, root) for name in data}
+        self.chosen = self.listed or declared
+        self.changed = [name for name in declared if self.holding(name).table(name).values]
+        self._limits = _limits(self.holding("limits"))
+
+    def holding(self, key: str) -> Table:
+        """The settings file that decides `key`."""
+        return next((table for table in self._tables if key in table), self._tables[0])
 
     def adapt(self, name: str, declared: Assignment) -> Adapted:
-        table = self.table.table(name)
+        table = self.holding(name).table(name)
         names = [task.name for task in declared.tasks]
         table.allow([*ASSIGNMENT_KEYS, *names], "setting or task")
         kept = _kept(table, names) if name in self.chosen else []
@@ -69,13 +98,13 @@ class Settings:
         if "cpu_seconds" in changed:
             remarks[""].append(f"An ordinary task may use {changed['cpu_seconds']:g} CPU seconds.")
         limits = declared.limits | _room_for_data(tasks, declared) | changed
-        order = self._listed.index(name) + 1 if self._listed and kept else declared.order
+        order = self.listed.index(name) + 1 if self.listed and kept else declared.order
         dropped = [task for task in declared.tasks if task.name not in kept]
         return Adapted(replace(declared, tasks=tasks, order=order, limits=limits), dropped, remarks)
 
     def questions(self, name: str, asked: list[str]) -> list[Question]:
         """Those of the `asked` questions that have points. They are numbered from 1."""
-        table = self.table.table(name).table("questions")
+        table = self.holding(name).table(name).table("questions")
         table.allow([str(number) for number in range(1, len(asked) + 1)], "question")
         found = []
         for key in sorted(table, key=int):

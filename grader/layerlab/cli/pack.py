@@ -15,6 +15,11 @@ def pack(assignment: str, out: Path, seed: int | None) -> None:
     from layerlab.authoring.course import Course
     from layerlab.authoring.freezing import hidden_pack
     from layerlab.files import write_atomically
+    from layerlab.formats.given import beside_packs
 
-    write_atomically(out, hidden_pack(Course.find(), assignment, seed).data, mode=0o600)
+    hidden = hidden_pack(Course.find(), assignment, seed)
+    for name, content in beside_packs(hidden.given_sources).items():
+        write_atomically(out.parent / name, content)
+        print(f"Wrote {out.parent / name}, which must stay beside the pack.")
+    write_atomically(out, hidden.data, mode=0o600)
     print(f"Wrote {out}. Keep it from students, and grade with --pack {out}")

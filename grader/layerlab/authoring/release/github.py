@@ -52,6 +52,8 @@ def release(course: Course, directory: Path, names: list[str]) -> list[str]:
 def _is_released(path: str, names: list[str], modules: set[str]) -> bool:
     folder, _, rest = path.partition("/")
     owner = rest.partition("/")[0].partition(".")[0].removeprefix("test_")
+    if path.startswith("packs/given/"):
+        return True
     if folder == "solution":
         return owner in modules or owner == "__init__"
     return owner in names if folder in ("packs", "tests", "handouts") else True

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from layerlab.authoring.course import Course
 from layerlab.authoring.freezing import hidden_pack
-from layerlab.authoring.release.wheel import BUNDLED_FILES, WHEEL, requirements, wheel
-from layerlab.catalog import interface_path
+from layerlab.authoring.release.wheel import BUNDLED_FILES, WHEEL, for_grading, requirements, wheel
 from layerlab.errors import LayerlabError
 from layerlab.files import write_atomically
 
@@ -16,7 +15,7 @@ def release(course: Course, directory: Path, names: list[str]) -> list[str]:
     if (directory / "handouts").exists() or (directory / "solution").exists():
         raise LayerlabError(f"{directory} looks like students' work. Hidden packs go elsewhere.")
     files = {
-        WHEEL: wheel({"interface.py": interface_path().read_bytes()}),
+        WHEEL: wheel(for_grading(course)),
         ".github/workflows/grade.yml": (BUNDLED_FILES / "grade.yml").read_bytes(),
         ".gitattributes": b"*.pack binary\n*.whl binary\n*.sh eol=lf\n",
         "collect.sh": (BUNDLED_FILES / "collect.sh").read_bytes(),

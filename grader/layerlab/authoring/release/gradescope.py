@@ -4,15 +4,21 @@ from pathlib import Path
 
 from layerlab.authoring.course import Course
 from layerlab.authoring.freezing import hidden_pack
-from layerlab.authoring.release.wheel import BUNDLED_FILES, WHEEL, requirements, wheel, zipped
-from layerlab.catalog import interface_path
+from layerlab.authoring.release.wheel import (
+    BUNDLED_FILES,
+    WHEEL,
+    for_grading,
+    requirements,
+    wheel,
+    zipped,
+)
 from layerlab.files import write_atomically
 from layerlab.text import points
 
 
 def release(course: Course, directory: Path, names: list[str]) -> list[str]:
     common = {name: (BUNDLED_FILES / name).read_bytes() for name in ("setup.sh", "run_autograder")}
-    common[WHEEL] = wheel({"interface.py": interface_path().read_bytes()})
+    common[WHEEL] = wheel(for_grading(course))
     lines = []
     for name in names:
         pack = hidden_pack(course, name)

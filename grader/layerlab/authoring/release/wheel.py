@@ -8,7 +8,9 @@ from importlib import metadata
 from pathlib import Path
 
 from layerlab import __version__
-from layerlab.catalog import PACKAGE
+from layerlab.authoring.course import Course
+from layerlab.catalog import PACKAGE, interface_path
+from layerlab.formats.given import beside_packs
 from layerlab.student.workspace import template_files
 
 WHEEL = f"layerlab-{__version__}-py3-none-any.whl"
@@ -32,6 +34,11 @@ def wheel(template: dict[str, bytes]) -> bytes:
     record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
     files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
     return zipped(files)
+
+
+def for_grading(course: Course) -> dict[str, bytes]:
+    """As much of a template as a machine needs that only grades."""
+    return {"interface.py": interface_path().read_bytes()} | beside_packs(course.given, "packs/")
 
 
 def zipped(files: dict[str, bytes]) -> bytes:

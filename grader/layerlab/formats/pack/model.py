@@ -171,6 +171,10 @@ class Pack:
     """Environment variables and module constants that grading keeps off."""
     questions: list[Question] = field(default_factory=list)
     """Those to which the course has given points."""
+    given: dict[str, str] = field(default_factory=dict)
+    """The digest of each module that the course gives its students."""
+    given_sources: dict[str, str] = field(default_factory=dict, repr=False)
+    """Their text, which is kept beside the pack's file and not in it."""
     digest: str = ""
     data: bytes = field(default=b"", repr=False)
     """The pack's file."""

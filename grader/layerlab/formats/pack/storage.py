@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from layerlab.errors import LayerlabError
-from layerlab.formats import codec, tensors
+from layerlab.formats import codec, given, tensors
 from layerlab.formats.pack.model import Case, Check, KnownMistake, Pack, Question, Task
 
 FORMAT = 2
@@ -36,9 +36,9 @@ def as_tree(value: Any) -> Any:
         return [as_tree(item) for item in value]
     if not is_dataclass(value):
         return value
-    names = [item.name for item in fields(value) if item.name not in ("digest", "data")]
-    if isinstance(value, Pack) and not value.questions:
-        names.remove("questions")
+    names = [
+        item.name for item in fields(value) if item.name not in ("given_sources", "digest", "data")
+    ]
     return {name: as_tree(getattr(value, name)) for name in names}
 
 
@@ -47,14 +47,18 @@ def seal(pack: Pack) -> Pack:
     text, arrays = codec.split(as_tree(pack), share=True)
     arrays["manifest"] = np.frombuffer(zlib.compress(text, 9), np.uint8)
     stamp = json.dumps({"format": FORMAT, "sha256": _checksum(arrays)})
-    return pack_from_bytes(tensors.save(arrays, {"layerlab-pack": stamp}))
+    sealed = pack_from_bytes(tensors.save(arrays, {"layerlab-pack": stamp}))
+    sealed.given_sources = pack.given_sources
+    return sealed
 
 
 def read_pack(path: Path) -> Pack:
     try:
-        return pack_from_bytes(Path(path).read_bytes(), str(path))
+        pack = pack_from_bytes(Path(path).read_bytes(), str(path))
     except OSError as error:
         raise LayerlabError(f"Cannot read the pack {path}: {error.strerror}.") from None
+    given.look_in(Path(path).parent, pack)
+    return pack
 
 
 def pack_from_bytes(data: bytes, name: str = "The pack") -> Pack:

@@ -87,7 +87,9 @@ class MultiLayerTask(Declaration):
         if len(results) != len(self.outputs):
             raise ValueError(f"it gives {len(results)} outputs, but outputs= names {self.outputs}")
         given["upstreams"] = [mixed(*result.shape).draw(random) for result in results]
-        total: Any = sum((r * tensor(g)).sum() for r, g in zip(results, given["upstreams"], strict=True))
+        total: Any = sum(
+            (r * tensor(g)).sum() for r, g in zip(results, given["upstreams"], strict=True)
+        )
         leaves = [leaf for leaf in (*inputs, *parameters.values()) if leaf.requires_grad]
         for leaf in leaves:
             leaf.grad = torch.zeros_like(leaf)
