@@ -5,7 +5,7 @@ from layerlab.authoring.mistakes import mistake
 from layerlab.kinds.batches.declaration import BatchesTask
 from layerlab.kinds.calls.declaration import CallsTask, attribute, call, result_of
 from layerlab.kinds.common.declaration import Declaration
-from layerlab.kinds.common.recipes import Recipe, case, describe, draw_all
+from layerlab.kinds.common.recipes import Recipe, case, describe, draw_all, realistic
 from layerlab.kinds.common.values import (
     Values,
     column_major,
@@ -100,6 +100,7 @@ __all__ = [
     "normal",
     "one_hot",
     "probabilities",
+    "realistic",
     "result_of",
     "rows_apart",
     "uniform",

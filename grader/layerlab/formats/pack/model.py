@@ -10,6 +10,7 @@ import numpy as np
 from layerlab.errors import unknown
 from layerlab.formats import codec
 from layerlab.formats.codec import Array
+from layerlab.formats.pack.draws import Draw
 
 # Loose enough for an answer that passed through float32, tight enough for 1.704 against 1.702.
 RELATIVE_TOLERANCE = 1e-5
@@ -90,6 +91,10 @@ class Case(Generic[Fields]):
     checks: list[Check]
     seed: int = 0
     """For the random generators that student code draws from."""
+    realistic: bool = False
+    """As large, long or wild as real use. Such cases come last, and cost the most to run."""
+    draws: list[Draw] = field(default_factory=list, repr=False)
+    """Until the pack is sealed: the arrays that need not be stored, since a seed gives them."""
 
 
 @dataclass

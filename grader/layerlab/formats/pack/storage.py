@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zlib
-from dataclasses import fields, is_dataclass
+from dataclasses import astuple, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from layerlab.errors import LayerlabError
 from layerlab.formats import codec, given, tensors
+from layerlab.formats.pack.draws import Draw
 from layerlab.formats.pack.model import Case, Check, KnownMistake, Pack, Question, Task
 
 FORMAT = 2
@@ -36,20 +37,33 @@ def as_tree(value: Any) -> Any:
         return [as_tree(item) for item in value]
     if not is_dataclass(value):
         return value
-    names = [
-        item.name for item in fields(value) if item.name not in ("given_sources", "digest", "data")
-    ]
+    unstored = ("given_sources", "draws", "digest", "data")
+    names = [item.name for item in fields(value) if item.name not in unstored]
     return {name: as_tree(getattr(value, name)) for name in names}
 
 
 def seal(pack: Pack) -> Pack:
     """The pack as it will be read back, with its `data` and `digest`."""
     text, arrays = codec.split(as_tree(pack), share=True)
+    drawn = _take_out_drawn(pack, arrays)
     arrays["manifest"] = np.frombuffer(zlib.compress(text, 9), np.uint8)
+    if drawn:
+        arrays["drawn"] = np.frombuffer(zlib.compress(json.dumps(drawn).encode(), 9), np.uint8)
     stamp = json.dumps({"format": FORMAT, "sha256": _checksum(arrays)})
     sealed = pack_from_bytes(tensors.save(arrays, {"layerlab-pack": stamp}))
     sealed.given_sources = pack.given_sources
     return sealed
+
+
+def _take_out_drawn(pack: Pack, arrays: dict[str, codec.Array]) -> dict[str, tuple[Any, ...]]:
+    """Remove the arrays that a seed gives, and return each one's draw under its key."""
+    cases = [case for task in (*pack.tasks, *pack.stages) for case in task.cases]
+    draws = {(d.shape, d.values().tobytes()): d for case in cases for d in case.draws}
+    found = {key: draws.get((array.shape, array.tobytes())) for key, array in arrays.items()}
+    drawn = {key: astuple(draw) for key, draw in found.items() if draw}
+    for key in drawn:
+        del arrays[key]
+    return drawn
 
 
 def read_pack(path: Path) -> Pack:
@@ -73,6 +87,9 @@ def pack_from_bytes(data: bytes, name: str = "The pack") -> Pack:
         arrays = tensors.load(data)
         if _checksum(arrays) != stamp["sha256"]:
             raise ValueError("wrong checksum")
+        if "drawn" in arrays:
+            drawn = json.loads(zlib.decompress(arrays["drawn"].tobytes()))
+            arrays |= {key: Draw(*draw).values() for key, draw in drawn.items()}
         for array in arrays.values():
             array.flags.writeable = False
         tree = codec.join(zlib.decompress(arrays["manifest"].tobytes()), arrays)

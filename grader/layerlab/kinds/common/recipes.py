@@ -7,8 +7,8 @@ from numpy.random import Generator
 
 from layerlab.errors import unknown
 from layerlab.formats.pack import Closeness
-from layerlab.kinds.common.trial import Arguments
-from layerlab.kinds.common.values import Values
+from layerlab.kinds.common.trial import Arguments, Shape
+from layerlab.kinds.common.values import Values, mixed
 from layerlab.text import one_line
 
 
@@ -26,6 +26,8 @@ class Recipe:
     earlier_steps: int = 0
     reloaded: bool = False
     megabytes: float = 0
+    gradient_size: float = 1.0
+    realistic: bool = False
     methods: tuple[str, ...] = ()
     """Those of the methods below that have been called, since a kind may have no use for one."""
 
@@ -41,6 +43,15 @@ class Recipe:
         """A layer's or an operation's upstream gradient, in place of the usual random one."""
         return self._changed("with_upstream", upstream=upstream)
 
+    def with_gradients(self, size: float) -> "Recipe":
+        """The usual random upstream gradients, multiplied by `size`."""
+        return self._changed("with_gradients", gradient_size=size)
+
+    def upstream_of(self, shape: Shape) -> Values:
+        """For a kind: the family of the upstream gradient of an output of this shape."""
+        size = self.gradient_size
+        return self.upstream or mixed(*shape, low=0.2 * size, high=2.5 * size)
+
     def with_rates(self, *rates: float) -> "Recipe":
         """An optimizer's `lr` at each step, as a schedule would set it."""
         return self._changed("with_rates", rates=rates)
@@ -50,7 +61,7 @@ class Recipe:
         return self._changed("with_zero_steps", zero_steps=steps)
 
     def after_steps(self, count: int) -> "Recipe":
-        """An optimizer first takes this many steps with one gradient, which are not judged."""
+        """An optimizer or a layer first takes this many steps on one batch, unjudged."""
         return self._changed("after_steps", earlier_steps=count)
 
     def with_reloads(self) -> "Recipe":
@@ -92,6 +103,12 @@ def case(*values: Any, **arguments: Any) -> Recipe:
     of one parameter. For a function these are simply its arguments.
     """
     return Recipe(values, arguments)
+
+
+def realistic(*cases: Recipe | Values) -> list[Recipe]:
+    """Mark cases as large, long or wild as real use: `cases=[..., *realistic(...)]`."""
+    recipes = [case(item) if isinstance(item, Values) else item for item in cases]
+    return [replace(recipe, realistic=True) for recipe in recipes]
 
 
 def draw_all(values: tuple[Any, ...], random: Generator) -> list[tuple[Any, str]]:
