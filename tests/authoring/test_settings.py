@@ -22,7 +22,7 @@ SHIPPED = (HERE.parents[1] / "course.toml").read_text(encoding="utf-8")
         ("\nasignments = []", r":2: asignments: .* Did you mean 'assignments'"),
         ("assignments = [\n'mlp',\n'mpl',\n]", r":3: assignments: .* Did you mean 'mlp'"),
         ("assignments = 'mlp'", r":1: assignments: Expected a list"),
-        ("format = 2", r":1: format: .* upgrade"),
+        ("format = 3", r":1: format: .* upgrade"),
         ("# a\n[mlp\n", r":2: Expected '\]'"),
         ("[limits]\ncpu_second = 1", r":2: limits.cpu_second: .* 'cpu_seconds'"),
         ("[limits]\nmemory_mb = true", r":2: limits.memory_mb: Expected a whole number"),

@@ -54,7 +54,7 @@ class Settings:
         self._data: dict[str, ImageFiles] = {}
         self.listed: list[str] | None = None
         for root, top in reversed(list(zip(folders.roots, self._tables, strict=True))):
-            if (top.number("format", "extends", 1, 1e6, whole=True) or FORMAT) > FORMAT:
+            if (top.number("format", 1, 1e6, whole=True) or FORMAT) > FORMAT:
                 raise top.error(
                     "format", "extends", f"This layerlab reads up to format {FORMAT}: upgrade it."
                 )
