@@ -1,10 +1,13 @@
 """layerlab as users get it: built, installed outside the checkout, and with no torch."""
 
 import ast
+import json
 import shutil
 import sys
+import sysconfig
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -94,22 +97,41 @@ def test_an_editable_install_exposes_neither_solution_nor_interface(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("environment")
-    succeed(sys.executable, "-m", "venv", folder, clean=True)
-    return folder / "bin"
+def python(tmp_path_factory):
+    """A copy of this Python with nothing installed, and no virtual environment.
+
+    As with conda and CI services, its packages go inside the standard library's folder.
+    """
+    folder = tmp_path_factory.mktemp("python").resolve()
+    library = Path(sysconfig.get_path("stdlib"))
+    unneeded = ("site-packages", "test", "config-*", "*.opt-?.pyc", "EXTERNALLY-MANAGED")
+    copy = folder / library.relative_to(sys.base_prefix)
+    shutil.copytree(library, copy, ignore=shutil.ignore_patterns(*unneeded))
+    for shared in library.parent.glob("lib*.so*"):
+        (copy.parent / shared.name).symlink_to(shared)
+    (folder / "bin").mkdir()
+    python = shutil.copy(Path(sys.executable).resolve(), folder / "bin/python")
+    where = (
+        "import sys, sysconfig; print(sys.base_prefix, sysconfig.get_path('purelib'), sep='\\n')"
+    )
+    for path in succeed(python, "-c", where, clean=True).splitlines():
+        assert Path(path).is_relative_to(folder), "pip would install outside the copy"
+    return python
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_init_check_grade_and_the_demo_without_torch(
-    source, environment, built, repository, tmp_path
-):
-    def in_folder(program, *arguments, cwd=tmp_path):
-        return run(environment / program, *arguments, cwd=cwd, clean=True)
+def test_init_check_grade_and_the_demo_without_torch(source, python, built, repository, tmp_path):
+    where = "import sysconfig; print(sysconfig.get_path('scripts'))"
+    scripts = Path(succeed(python, "-c", where, clean=True).strip())
+    programs = {"python": python, "layerlab": scripts / "layerlab"}
 
-    in_folder("pip", "uninstall", "-qy", "layerlab")
+    def in_folder(program, *arguments, cwd=tmp_path):
+        return run(programs[program], *arguments, cwd=cwd, clean=True)
+
+    pip = (sys.executable, "-m", "pip", "--python", python)
+    run(*pip, "uninstall", "-qy", "layerlab", clean=True)
     address = built / WHEEL if source == "wheel" else f"git+{repository.as_uri()}"
-    succeed(environment / "pip", "install", "-q", address, cwd=tmp_path, clean=True)
+    succeed(*pip, "install", "-q", address, cwd=tmp_path, clean=True)
     for name in ("torch", "solution", "interface"):
         assert "ModuleNotFoundError" in in_folder("python", "-c", f"import {name}").stderr
 
@@ -118,6 +140,16 @@ def test_init_check_grade_and_the_demo_without_torch(
         (tmp_path / f"class/{student}/solution/mlp.py").write_text(work, encoding="utf-8")
     checked = in_folder("layerlab", "check", "mlp", "--json", cwd=tmp_path / "class/right")
     assert (checked.returncode, sum(scores(checked.stdout).values())) == (0, 10)
+    installed = in_folder(
+        "python",
+        "-c",
+        "import click, layerlab; print(click.__file__, layerlab.__path__[0], sep='\\n')",
+    )
+    other_package, own = map(Path, installed.stdout.splitlines())
+    secrets = [other_package, own / "template/packs/mlp.pack"]
+    (tmp_path / "mlp.py").write_text(MLP + "".join(f"open({str(s)!r})\n" for s in secrets))
+    prying = in_folder("layerlab", "check", "mlp", "SGD", "--json", "--submission", "mlp.py")
+    assert ["PermissionError" in note for note in json.loads(prying.stdout)["notes"]] == [True] * 2
     graded = in_folder("layerlab", "grade", "mlp", "class", "--out", "out", "--quick")
     assert graded.returncode == 0, graded.stderr
     assert scores((tmp_path / "out/results/partly.json").read_text())["Dense"] == 1.5

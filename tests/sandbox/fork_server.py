@@ -5,7 +5,7 @@ import os
 import sys
 
 from layerlab.formats.limits import Limits
-from layerlab.grading.sandbox import Sandbox
+from layerlab.grading.sandbox.confinement import Sandbox
 
 settings = json.loads(sys.argv[1])
 exec(settings["before"])

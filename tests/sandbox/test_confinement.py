@@ -96,7 +96,12 @@ result = tqdm.__name__
 
 def test_nothing_else_is_readable(server, answers):
     inner_packages = Path(sysconfig.get_path("stdlib"), "site-packages")
-    files = [answers, LAYERLAB / "limits.py", pytest.__file__, *inner_packages.glob("README*")]
+    files = [
+        answers,
+        LAYERLAB / "formats/limits.py",
+        pytest.__file__,
+        *inner_packages.glob("README*"),
+    ]
     for path in files:
         assert server.error(f"open({str(path)!r})") == REFUSED, path
     for folder in (answers.parent, LAYERLAB, SITE_PACKAGES):

@@ -83,7 +83,7 @@ if sys.platform == "win32":
     for name in ("fork", "uname", "getpgrp", "geteuid", "O_PATH"):
         vars(os).pop(name, None)
 from layerlab.formats.limits import Limits
-from layerlab.grading.sandbox import Sandbox
+from layerlab.grading.sandbox.confinement import Sandbox
 protections = Sandbox(["tqdm"], Limits()).confine({str(tmp_path)!r}, 60)
 try:
     open({__file__!r})

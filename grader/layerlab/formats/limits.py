@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass
 
+# The same work takes more CPU time on a busy machine, whose cores and caches are shared. So work
+# counts if it ends within MARGIN times its limit. Only at HOPELESS times the limit is it stopped,
+# since by then no load explains it. What ends in between is in doubt.
+MARGIN, HOPELESS = 1.5, 2.0
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -16,5 +21,5 @@ class Limits:
 
 
 def idle_seconds(cpu_seconds: float) -> float:
-    """For how many seconds code with this limit may sit idle before it counts as hung."""
-    return min(max(cpu_seconds, 2), 10)
+    """For how many seconds code that is stopped after this CPU time may sit idle."""
+    return min(max(cpu_seconds / HOPELESS, 2), 10)

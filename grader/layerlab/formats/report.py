@@ -8,6 +8,8 @@ import numpy as np
 from layerlab.formats.codec import Array
 from layerlab.formats.pack import Task
 
+NATIVE_CODE = "<native code>"
+
 
 class Frame(NamedTuple):
     path: str
@@ -26,6 +28,12 @@ class Fault:
     """What it is about: the undefined name, the missing package, the slowest layer."""
     frames: list[Frame] = field(default_factory=list)
     shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    stuck_in: str = ""
+    """For a timeout: the function whose call never returned, if there was one, or NATIVE_CODE."""
+    hung_task: str = ""
+    """The earlier task that hung in the same function. Only the runner sets this."""
+    doubtful: bool = False
+    """The machine may be to blame, though it was tried again. Only the runner sets this."""
 
     @classmethod
     def parse(cls, data: dict[str, Any]) -> "Fault":
@@ -35,6 +43,7 @@ class Fault:
             *texts,  # type: ignore[arg-type]
             frames=[_frame(frame) for frame in data.get("frames", [])[-8:]],  # type: ignore[misc]
             shapes={_text(name): tuple(_number(n) for n in shape[:8]) for name, shape in shapes},
+            stuck_in=_text(data.get("stuck_in", "")),
         )
 
 

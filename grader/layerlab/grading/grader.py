@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -10,9 +9,9 @@ from layerlab import kinds
 from layerlab.errors import LayerlabError
 from layerlab.formats.limits import Limits
 from layerlab.formats.pack import Pack, Task
-from layerlab.formats.report import Fault, Report
+from layerlab.formats.report import Fault, LeftOut, Report
 from layerlab.formats.result import AspectResult, Result, TaskResult
-from layerlab.formats.submission import SourceFile, Submission
+from layerlab.formats.submission import Submission
 from layerlab.grading.diagnosis.advice import Advice
 from layerlab.grading.diagnosis.faults import Explainer
 from layerlab.grading.diagnosis.places import Places
@@ -79,10 +78,12 @@ class Grader:
         tasks: Iterable[str] = (),
         progress: Progress | None = None,
         so_far: Callable[[Result], None] | None = None,
+        locate: bool = True,
     ) -> Result:
         """Grade the named tasks, or all. Nothing that a student did makes this raise.
 
-        `so_far` is shown the unfinished result after each task.
+        `so_far` is shown the unfinished result after each task, the quick ones first. Without
+        `locate`, no experiments are made to find the lines at fault.
         """
         pack = self.pack
         names = {pack.task(name).name for name in tasks}
@@ -98,13 +99,30 @@ class Grader:
             return result
         with self.open(submission, progress) as session:
             marking = _Marking(session, Explainer(pack, self.limits, Places(submission), []))
-            for task in chosen:
-                result.tasks.append(self._skipped(task) or marking.result(task))
+            done: dict[str, TaskResult] = {}
+            for task in sorted(chosen, key=lambda task: task.slow):
+                done[task.name] = self._skipped(task) or marking.result(task)
+                result.tasks = [done[other.name] for other in chosen if other.name in done]
                 if so_far:
                     so_far(result)
         result.protections = session.protections
         add_review(result, marking.faults, session.left_out, marking.explainer)
+        _note_doubts(result, marking.faults, session.left_out)
+        if locate:
+            self.locate(submission, result)
         return result
+
+    def locate(
+        self,
+        submission: Submission,
+        result: Result,
+        done: Callable[[TaskResult], None] | None = None,
+    ) -> None:
+        """Give the failing tasks of a result their suspects. `done` is told of each in turn."""
+        if any(task.failed for task in result.tasks):
+            from layerlab.grading.locating import locator  # Right work need not wait for this.
+
+            locator.locate(submission, result, self.pack, self._runner, self.limits, done)
 
     def _skipped(self, task: Task) -> TaskResult | None:
         if self._quick and task.slow:
@@ -114,10 +132,9 @@ class Grader:
     def _require_sandbox(self) -> None:
         from layerlab.grading.sandbox import missing_protections
 
-        empty = Submission({self.pack.assignment: SourceFile("empty.py", "")})
-        session = self._runner.open(empty, self.pack, self.limits)
-        session.run(replace(self.pack.tasks[0], cases=[]), alone=True)
-        if missing := missing_protections(session.protections):
+        with self.open(Submission()) as session:
+            missing = missing_protections(session.protections)
+        if missing:
             self.close()
             raise LayerlabError(f"The full sandbox is required, but here: {'; '.join(missing)}.")
 
@@ -133,6 +150,9 @@ class _Marking:
 
     def result(self, task: Task) -> TaskResult:
         if task.name not in self._results:
+            if task.slow:
+                for other in self._needed(task):
+                    self.result(other)  # If one hangs, the session then knows where.
             posed, report, notes = self._conduct(task)
             self.explainer.left_out = self._session.left_out
             result = Advice(posed, report, self._session, self.explainer).result()
@@ -140,7 +160,12 @@ class _Marking:
             self.faults[task.name] = report.faults
             result.cpu_seconds = round(report.cpu_seconds, 2) if task.slow else 0.0
             self._results[task.name] = result
-            if result.status in ("wrong", "error", "timeout"):
+            if report.fault and report.fault.hung_task:
+                _point_to_hung_task(result, report.fault.hung_task)
+            elif report.fault and report.fault.doubtful and report.fault.kind != "timeout":
+                result.message = "It was ended or paused at every try, perhaps by the machine."
+                result.hint = "Try again when the machine has more memory and time to spare."
+            elif result.status in ("wrong", "error", "timeout"):
                 self._point_to_prerequisites(task, result)
         return self._results[task.name]
 
@@ -149,13 +174,37 @@ class _Marking:
             return kinds.procedure(task.procedure).conduct(task, self._session, judge)
         return task, self._session.run(task), []
 
+    def _needed(self, task: Task) -> list[Task]:
+        return [other for other in self.explainer.pack.tasks if other.name in task.needs]
+
     def _point_to_prerequisites(self, task: Task, result: TaskResult) -> None:
-        needed = [other for other in self.explainer.pack.tasks if other.name in task.needs]
+        needed = self._needed(task)
         wrong = [t.name for t in needed if self.result(t).status in ("wrong", "error", "timeout")]
         if wrong:
             first = f"Mend {listing(wrong)} first: if this task uses it, the fault may be there."
             result.message, result.hint = first, f"{result.message} {result.hint}".strip()
             result.mistake, result.convention = "prerequisite", False
+
+
+def _point_to_hung_task(result: TaskResult, name: str) -> None:
+    result.message = f"Mend {name} first: this task was stopped in the same code that hung there."
+    result.hint, result.mistake, result.convention = "", "prerequisite", False
+
+
+def _note_doubts(result: Result, faults: dict[str, list[Fault]], left_out: list[LeftOut]) -> None:
+    """A result is not final if the machine may be to blame for any of the points lost."""
+    any_task = any(item.fault.doubtful for item in left_out)
+    doubted = [
+        task.name
+        for task in result.tasks
+        if task.failed and (any_task or any(fault.doubtful for fault in faults[task.name]))
+    ]
+    if doubted:
+        result.final = False
+        result.review.append(
+            f"Not final: the points lost in {listing(doubted)} may be the machine's fault. The "
+            "code was killed, paused or a little too slow at every try. Grade it again."
+        )
 
 
 def _confined_runner() -> Runner:

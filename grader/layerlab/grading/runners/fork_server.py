@@ -6,9 +6,9 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -21,6 +21,8 @@ from layerlab.text import one_line
 
 STARTUP_SECONDS = 300
 ANSWER_SECONDS = 30
+EXIT_SECONDS = 5
+START_TRIES = 5
 
 
 @dataclass
@@ -28,14 +30,9 @@ class Process:
     pid: int
     connection: socket.socket
     end: Callable[[], int | None]
-    """Kill it with all that it started, and give its exit code."""
-
-    def cpu_seconds(self) -> float | None:
-        """As the kernel counts them. None where another process's clock cannot be read."""
-        if sys.platform == "linux":
-            with contextlib.suppress(OSError):
-                return time.clock_gettime((~self.pid << 3) | 2)  # As clock_getcpuclockid(3) does.
-        return None
+    """Kill it with all that it started, and give its exit code, if that can be learnt."""
+    discard: Callable[[], object]
+    """The same, but it need not wait."""
 
 
 class ForkServer:
@@ -49,89 +46,97 @@ class ForkServer:
             "drivers": drivers,
             "limits": asdict(limits),
             "portable": portable,
+            "forks": self._forks,
         }
-        self._server: Interpreter | None = None
+        self._server: _Interpreter | None = None
 
     def start(self) -> Process:
-        if not self._forks:
-            return self._spawn()
-        try:
-            return self._fork()
-        except (OSError, EOFError):
-            self.close()  # Where signals cannot be blocked, a submission may have killed it.
-            return self._fork()
+        """A new worker. A server that was killed or paused is replaced."""
+        for _ in range(START_TRIES):
+            try:
+                return self._fork() if self._forks else self._spawn()
+            except (OSError, EOFError) as error:
+                reason = self._close() or str(error) or "something keeps ending it"
+        raise LayerlabError(f"The worker could not start: {one_line(reason)}")
 
     def close(self) -> None:
-        if self._server:
-            (process, control), self._server = self._server, None
-            control.close()
-            try:
-                process.communicate(timeout=5)
-            except Exception:
-                process.kill()
-                process.communicate()
+        self._close()
+
+    def _close(self) -> str:
+        server, self._server = self._server, None
+        return server.close() if server else ""
 
     def _fork(self) -> Process:
-        server = self._server = self._server or _interpreter(self._setup)
+        server = self._server = self._server or _Interpreter(self._setup)
         ours, theirs = socket.socketpair()
-        with theirs:
-            socket.send_fds(server[1], [b"start"], [theirs.fileno()])
-        pid = _answer(server[1])
+        with theirs, contextlib.ExitStack() as unless_started:
+            unless_started.enter_context(ours)
+            socket.send_fds(server.control, [bytes(8)], [theirs.fileno()])
+            pid = server.answer()
+            unless_started.pop_all()
 
-        def end() -> int | None:
-            ours.close()
+        def end(wait: bool = True) -> int | None:
             try:
-                server[1].sendall(pid.to_bytes(8))
-                return _answer(server[1])
+                server.control.sendall((pid if wait else -pid).to_bytes(8, signed=True))
+                return server.answer() if wait else None
             except (OSError, EOFError):
-                _kill_group(pid)
-                self.close()
+                if server is self._server:
+                    self.close()  # The kernel then ends its workers.
                 return None
+            finally:
+                ours.close()
 
-        return Process(pid, ours, end)
+        return Process(pid, ours, end, lambda: end(wait=False))
 
     def _spawn(self) -> Process:
-        scratch = tempfile.mkdtemp(prefix="layerlab-")
-        process, connection = _interpreter(self._setup | {"scratch": scratch})
+        worker = _Interpreter(self._setup)
 
         def end() -> int | None:
-            _kill_group(process.pid)
-            process.kill()
-            connection.close()
-            if process.stderr:
-                process.stderr.close()
-            code = process.wait()
+            worker.kill()
+            worker.close()
+            return worker.process.returncode
+
+        return Process(worker.process.pid, worker.control, end, end)
+
+
+class _Interpreter:
+    """A fresh one that has been set up, with a temporary folder of its own."""
+
+    def __init__(self, setup: dict[str, Any]) -> None:
+        started: Interpreter = launch()
+        self.process, self.control = started
+        self._folder = ""
+        try:
+            self._folder = tempfile.mkdtemp(prefix="layerlab-")
+            self.control.settimeout(STARTUP_SECONDS)
+            channel = Channel(self.control)
+            channel.send(json.dumps(setup | {"folder": self._folder}).encode())
+            channel.receive()
+        except (OSError, EOFError) as error:
+            raise EOFError(self.close() or str(error)) from None
+        self.control.settimeout(ANSWER_SECONDS)
+
+    def answer(self) -> int:
+        data = self.control.recv(8)
+        if len(data) < 8:
+            raise EOFError
+        return int.from_bytes(data, signed=True)
+
+    def kill(self) -> None:
+        if sys.platform != "win32":
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.kill()
+
+    def close(self) -> str:
+        """End it, and give its last words."""
+        self.control.close()
+        try:
+            words = self.process.communicate(timeout=EXIT_SECONDS)[1]
+        except subprocess.TimeoutExpired:
+            self.kill()
+            words = self.process.communicate()[1]
+        if self._folder:
             with contextlib.suppress(RecursionError):
-                shutil.rmtree(scratch, ignore_errors=True)
-            return code
-
-        return Process(process.pid, connection, end)
-
-
-def _interpreter(setup: dict[str, Any]) -> Interpreter:
-    process, control = launch()
-    control.settimeout(STARTUP_SECONDS)
-    try:
-        channel = Channel(control)
-        channel.send(json.dumps(setup).encode())
-        channel.receive()
-    except (OSError, EOFError):
-        control.close()
-        process.kill()
-        reason = process.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]
-        raise LayerlabError(f"The worker could not start: {one_line(reason)}") from None
-    control.settimeout(ANSWER_SECONDS)
-    return process, control
-
-
-def _answer(control: socket.socket) -> int:
-    data = control.recv(8)
-    if len(data) < 8:
-        raise EOFError
-    return int.from_bytes(data, signed=True)
-
-
-def _kill_group(pid: int) -> None:
-    if sys.platform != "win32":
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(pid, signal.SIGKILL)
+                shutil.rmtree(self._folder, ignore_errors=True)
+        return words.decode(errors="replace").strip().rpartition("\n")[2]

@@ -10,6 +10,10 @@ from layerlab.grading.sandbox.packages import find_packages, hide_other_packages
 from layerlab.grading.sandbox.paths import find_readable
 from layerlab.grading.sandbox.protections import FULL
 
+_FOLDER_VARIABLES = (
+    ("USERPROFILE", "TEMP", "TMP") if sys.platform == "win32" else ("HOME", "TMPDIR")
+)
+
 
 class Sandbox:
     """Make one in the fork server while it has a single thread, so before importing NumPy.
@@ -56,6 +60,6 @@ class Sandbox:
 def _move_into(scratch: str) -> None:
     os.chdir(scratch)
     # The user database is unreadable, and torch names its cache after the user.
-    os.environ.update(HOME=scratch, TMPDIR=scratch, LOGNAME="student")
+    os.environ.update(dict.fromkeys(_FOLDER_VARIABLES, scratch), LOGNAME="student")
     if tempfile := sys.modules.get("tempfile"):
         vars(tempfile)["tempdir"] = scratch

@@ -44,9 +44,11 @@ def find_readable(package_paths: Iterable[str]) -> Readable:
     extensions = [path for path in sys.path if os.path.basename(path) in ("lib-dynload", "DLLs")]
     standard = {library, linked, *map(os.path.realpath, extensions)}
     installed = [os.path.join(folder, name) for folder in standard for name in _PACKAGE_FOLDERS]
-    hidden = _existing([str(PACKAGE), *installed])
-    roots = standard | _existing([*package_paths, *_SYSTEM_FILES, *_shared_libraries()])
+    own, hidden = _existing([str(PACKAGE)]), _existing([str(PACKAGE), *installed])
+    roots = standard | _existing([*_SYSTEM_FILES, *_shared_libraries()])
     trees = {path for root in roots for path in _without(root, hidden)}
+    # Without a virtual environment, the allowed packages lie within a hidden folder.
+    trees |= {path for root in _existing(package_paths) for path in _without(root, own)}
     closed = tuple(path for path in sys.path if os.path.realpath(path) not in standard)
     return Readable(frozenset(trees), frozenset(standard - trees), closed)
 

@@ -1,7 +1,6 @@
 """Starting a fresh interpreter for `server.py`. Imports little, so that it can be done early."""
 
 import os
-import site
 import socket
 import subprocess
 import sys
@@ -25,6 +24,7 @@ _FIXED_VARIABLES = dict.fromkeys(_ONE_THREAD, "1") | {
     "PATH": os.defpath,
     "MALLOC_ARENA_MAX": "1",
 }
+_PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 _PROGRAM = (
     "import gc, sys; gc.disable(); sys.path += sys.argv[2:]; "
     "from layerlab.grading.worker.server import main; gc.enable(); main(sys.argv[1])"
@@ -57,6 +57,8 @@ def launch() -> Interpreter:
             stderr=subprocess.PIPE,
             pass_fds=() if windows else [theirs.fileno()],
             start_new_session=not windows,
+            # Windows has no sessions. In a group of its own, a process is spared Ctrl-C.
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         if sys.platform == "win32" and process.stdin:
             with process.stdin:
@@ -65,9 +67,12 @@ def launch() -> Interpreter:
 
 
 def _package_folders() -> list[str]:
-    """Where the worker's packages are. Not `sys.path`, which may hold a student's folder."""
-    folders = [str(PACKAGE.parent)]
-    for name in ("numpy", "safetensors", "tqdm", "torch"):
+    """Where the worker's packages are. Not all `sys.path`, which may hold a student's folder."""
+    wanted = [str(PACKAGE.parent)]
+    for name in ("numpy", "tqdm", "torch"):
         if (spec := find_spec(name)) and spec.origin:
-            folders.append(os.path.dirname(os.path.dirname(spec.origin)))
-    return list(dict.fromkeys(folders + site.getsitepackages()))
+            wanted.append(os.path.dirname(os.path.dirname(spec.origin)))
+    # In this process's order, so that of two versions of a package both take the same.
+    paths = map(os.path.abspath, sys.path)
+    in_order = [path for path in paths if path in wanted or path.endswith(_PACKAGE_FOLDERS)]
+    return list(dict.fromkeys(in_order + wanted))

@@ -7,26 +7,25 @@ not safe, the process is itself the one worker.
 
 import contextlib
 import gc
+import itertools
 import json
 import os
-import random
 import shutil
 import signal
 import socket
 import sys
-import tempfile
 from typing import Any
 
 import numpy as np
-import numpy.random.bit_generator
 
 from layerlab.catalog import load_interface
 from layerlab.formats import codec
 from layerlab.formats.limits import Limits
-from layerlab.grading.sandbox import Sandbox
+from layerlab.grading.sandbox.confinement import Sandbox
 from layerlab.grading.worker.channel import Channel
-from layerlab.grading.worker.loader import keep_shortcut_off
 from layerlab.grading.worker.service import serve
+from layerlab.grading.worker.shared import settle
+from layerlab.grading.worker.tasks import products_raise_false_flags
 from layerlab.kinds import load_drivers
 
 
@@ -35,6 +34,8 @@ def main(handle: str) -> None:
         control = socket.fromshare(sys.stdin.buffer.read())
     else:
         control = socket.socket(fileno=int(handle))
+    # Otherwise an interrupt from outside would look like an exception in the student's code.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     load_interface()
     channel = Channel(control)
     with contextlib.suppress(EOFError, ConnectionError):
@@ -43,11 +44,11 @@ def main(handle: str) -> None:
         sandbox = Sandbox(setup["packages"], limits, portable=setup["portable"])
         _warm_up(setup)
         channel.send(b"ready")
-        if "scratch" in setup:
-            _silence()
-            serve(control, setup["scratch"], sandbox, limits)
+        if setup["forks"]:
+            _fork_on_request(control, setup["folder"], sandbox, limits)
         else:
-            _fork_on_request(control, sandbox, limits)
+            _silence()
+            serve(control, setup["folder"], sandbox, limits)
     os._exit(0)
 
 
@@ -57,11 +58,9 @@ def _warm_up(setup: dict[str, Any]) -> None:
         import torch
 
         torch.set_num_threads(1)
-        torch.set_default_dtype(torch.float64)
     load_drivers(setup["drivers"])
-    # A generator made without a seed asks for entropy here: give it the seeded stream.
-    vars(numpy.random.bit_generator)["randbits"] = random.getrandbits
-    keep_shortcut_off()
+    settle(setup["packages"])
+    products_raise_false_flags()
     codec.loads(codec.dumps(np.ones((2, 2)) @ np.ones((2, 2))))
     gc.freeze()
 
@@ -72,16 +71,20 @@ def _silence() -> None:
         os.dup2(nowhere, descriptor)
 
 
-def _fork_on_request(control: socket.socket, sandbox: Sandbox, limits: Limits) -> None:
-    """A request with a socket starts a worker; a process id ends one. The judge's exit ends all."""
+def _fork_on_request(control: socket.socket, folder: str, sandbox: Sandbox, limits: Limits) -> None:
+    """A socket starts a worker, and a process id ends one. The judge's exit ends all.
+
+    The answer is the new worker's id, or the exit code. A negated id wants no answer.
+    """
     scratches: dict[int, str] = {}
     try:
-        while True:
+        for number in itertools.count():
             request, descriptors, _, _ = socket.recv_fds(control, 8, 1)
             if not request:
                 return
+            pid = int.from_bytes(request, signed=True)
             if descriptors:
-                scratch = tempfile.mkdtemp(prefix="layerlab-")
+                os.mkdir(scratch := f"{folder}/{number}", 0o700)
                 answer = os.fork()
                 if answer == 0:
                     try:
@@ -94,12 +97,14 @@ def _fork_on_request(control: socket.socket, sandbox: Sandbox, limits: Limits) -
                 os.close(descriptors[0])
                 scratches[answer] = scratch
             else:
-                pid = int.from_bytes(request)
-                answer = _end(pid, scratches.pop(pid))
-            control.sendall(answer.to_bytes(8, signed=True))
+                answer = _end(abs(pid), scratches.pop(abs(pid)))
+            if pid >= 0:
+                control.sendall(answer.to_bytes(8, signed=True))
     finally:
         for pid, scratch in scratches.items():
             _end(pid, scratch)
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
 
 
 def _end(pid: int, scratch: str) -> int:

@@ -1,22 +1,19 @@
 """The life of one worker: load a submission, then run the tasks that the judge sends."""
 
 import _thread
-import builtins
-import operator
 import os
 import socket
 import sys
 from typing import Any
 
-import numpy as np
-
 from layerlab.formats import codec
 from layerlab.formats.limits import Limits
-from layerlab.grading.sandbox import Sandbox
+from layerlab.grading.sandbox.confinement import Sandbox
 from layerlab.grading.worker.channel import Channel
 from layerlab.grading.worker.console import Console
 from layerlab.grading.worker.imports import OnlyAllowed
 from layerlab.grading.worker.loader import Loader
+from layerlab.grading.worker.shared import SharedState
 from layerlab.grading.worker.statements import Statement
 from layerlab.grading.worker.tasks import answer, do_job
 from layerlab.grading.worker.watchdog import Watchdog
@@ -26,8 +23,12 @@ from layerlab.kinds.common.trial import Setting, seed_everything
 def serve(connection: socket.socket, scratch: str, sandbox: Sandbox, limits: Limits) -> None:
     channel = Channel(connection)
     order = codec.loads(channel.receive())
-    protections = sandbox.confine(scratch, order["lifetime_seconds"])
-    worker = Worker(channel, order, OnlyAllowed(sandbox.importable), limits)
+    try:
+        protections = sandbox.confine(scratch, order["lifetime_seconds"])
+        worker = Worker(channel, order, OnlyAllowed(sandbox.importable), limits)
+    except Exception as error:
+        channel.send(codec.dumps({"event": "failed", "reason": f"{type(error).__name__}: {error}"}))
+        return
     worker.send(event="ready", protections=protections)
     worker.load()
     while True:
@@ -54,11 +55,11 @@ class Worker:
             order["files"], only.allowed, self._console.overrides(), self._may_run
         )
         self._sources = self._loader.sources
-        self._watchdog = Watchdog(self._sources, self._give_up)
+        self._watchdog = Watchdog(self._sources, self._from_watchdog, self._sending.locked)
         self._setting = Setting(
             sys.modules["interface"], self._loader.find, self._sources, self._progress
         )
-        self._shared: list[Any] = []
+        self._shared: SharedState | None = None
 
     def send(self, **message: Any) -> None:
         data = codec.dumps(message)
@@ -73,21 +74,20 @@ class Worker:
             self._loader.load(self._order["own"])
         except MemoryError:
             sys.modules.clear()
-            self._give_up({"kind": "memory"})
+            self.send(event="stopped", fault={"kind": "memory"}, output="")
             os._exit(0)
         self._watchdog.rest()
         self._console.take()
-        self._shared = self._shared_state()
+        self._shared = SharedState(self._setting.interface)
         self.send(event="done", left_out=self._loader.left_out)
 
     def run(self, request: dict[str, Any]) -> None:
         self._console.attach()
-        self._watchdog.allow(request["cpu_seconds"])
+        self._watchdog.allow(request["cpu_seconds"], request["call_limits"])
         reply = answer(request, self._setting)
-        now = self._shared_state()
-        intact = len(now) == len(self._shared) and all(map(operator.is_, now, self._shared))
+        spoiled = self._shared is None or self._shared.has_changed()
         self._watchdog.rest()
-        self.send(event="done", output=self._console.take(), spoiled=not intact, **reply)
+        self.send(event="done", output=self._console.take(), spoiled=spoiled, **reply)
 
     def call(self, job: str, request: dict[str, Any], cpu_seconds: float) -> None:
         self._console.attach()
@@ -97,25 +97,17 @@ class Worker:
         self._console.take()
         self.send(event="done", reply=reply)
 
-    def _shared_state(self) -> list[Any]:
-        """What one task could change and so harm the next. If it does, the worker is replaced."""
-        interface = self._setting.interface
-        owners = (np, np.random, builtins, interface, interface.Layer, interface.Loss)
-        values = [value for owner in owners for value in vars(owner).values()]
-        settings = f"{len(sys._current_frames())} {sys.getrecursionlimit()}"
-        return [*values, sys.gettrace(), sys.intern(settings)]
-
     def _may_run(self, path: str, statement: Statement) -> bool:
         """Say which statement is next, so that the judge can leave it out if it never ends."""
         if [path, statement.line] in self._order["skip"]:
             return False
-        if not self._shared:
+        if self._shared is None:
             self._watchdog.allow(self._order["statement_seconds"])
-            self.send(event="statement", at=[path, statement.line, statement.defines])
+            self.send(event="statement", path=path, line=statement.line, defines=statement.defines)
         return True
 
     def _progress(self, news: dict[str, Any]) -> None:
         self.send(event="progress", **news)
 
-    def _give_up(self, fault: dict[str, Any]) -> None:
-        self.send(event="stopped", fault=fault, output=self._console.take())
+    def _from_watchdog(self, event: str, **message: Any) -> None:
+        self.send(event=event, output=self._console.take() if event == "stopped" else "", **message)

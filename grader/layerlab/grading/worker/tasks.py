@@ -1,8 +1,11 @@
 """Answering one request for a task or a job, in a worker or in this process."""
 
 import inspect
+from functools import cache
 from types import FunctionType
 from typing import Any
+
+import numpy as np
 
 from layerlab.grading.locating.in_worker import JOBS
 from layerlab.grading.worker.loader import Loader
@@ -17,9 +20,21 @@ def answer(request: dict[str, Any], setting: Setting) -> dict[str, Any]:
         target = setting.find(request["name"])
         reply["places"] = _places(target, setting.sources)
         reply["cases"] = run_cases(target, request, setting)
+        if products_raise_false_flags():
+            reply["cases"] = [case | {"warning": []} for case in reply["cases"]]
     except Exception as error:
         reply["fault"] = describe(error, setting.sources)
     return reply
+
+
+@cache
+def products_raise_false_flags() -> bool:
+    """On some Apple processors `@` reports a division by zero, so no such report is believed."""
+    flags: list[str] = []
+    with np.errstate(all="call", under="ignore", call=lambda kind, flag: flags.append(kind)):
+        for size in (15, 40):
+            np.identity(size) @ np.identity(size)
+    return bool(flags)
 
 
 def do_job(

@@ -7,8 +7,9 @@ import _thread
 import os
 import sys
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from time import process_time, sleep
+from types import FrameType
 from typing import Any
 
 from layerlab.formats.limits import idle_seconds
@@ -19,17 +20,58 @@ TICK = 0.05
 IDLE_SHARE = 0.02
 
 
+class Period:
+    """One piece of work under one limit, as seen at each tick."""
+
+    def __init__(self, cpu_seconds: float, call_limits: Mapping[str, float]) -> None:
+        self.start = process_time()
+        self.cpu_seconds, self.call_limits = cpu_seconds, call_limits
+        self.history: deque[float] = deque(maxlen=round(idle_seconds(cpu_seconds) / TICK))
+        self.classes: dict[str, int] = {}
+        self.calls: dict[FrameType, float] = {}
+        """The student's calls under way, innermost first, and when each was first seen."""
+
+    def observe(self, frame: FrameType | None, sources: Sources) -> None:
+        self.history.append(now := process_time())
+        earlier, self.calls = self.calls, {}
+        while frame is not None:
+            if frame.f_code.co_filename in sources:
+                self.calls[frame] = earlier.get(frame, now)
+            frame = frame.f_back
+        for name in (frame.f_code.co_qualname for frame in self.calls):
+            if "." in name and "<" not in name:
+                owner = name.partition(".")[0]
+                self.classes[owner] = self.classes.get(owner, 0) + 1
+                break
+
+    def fault(self) -> dict[str, Any] | None:
+        now, ticks = self.history[-1], len(self.history)
+        ages = [(frame.f_code.co_qualname, now - since) for frame, since in self.calls.items()]
+        for name, age in ages:
+            if name in self.call_limits and age > self.call_limits[name]:
+                return {"kind": "timeout", "stuck_in": name}
+        if ticks == self.history.maxlen and now - self.history[0] < IDLE_SHARE * TICK * ticks:
+            return {"kind": "waiting"}
+        if now - self.start > self.cpu_seconds:
+            stuck = (name for name, age in ages if age > self.cpu_seconds / 2)
+            return {"kind": "timeout", "stuck_in": next(stuck, "")}
+        return None
+
+
 class Watchdog:
-    def __init__(self, sources: Sources, report: Callable[[dict[str, Any]], None]) -> None:
-        self._sources = sources
-        self._report = report
+    """While `held_up()`, the worker waits for the judge, which is no fault of the code's."""
+
+    def __init__(
+        self, sources: Sources, send: Callable[..., None], held_up: Callable[[], bool]
+    ) -> None:
+        self._sources, self._send, self._held_up = sources, send, held_up
         self._watched = _thread.get_ident()
-        self._period: tuple[float, deque[float], Counter[str]] | None = None
+        self._period: Period | None = None
         _thread.start_new_thread(self._watch, ())
 
-    def allow(self, cpu_seconds: float) -> None:
-        history: deque[float] = deque(maxlen=round(idle_seconds(cpu_seconds) / TICK))
-        self._period = (process_time() + cpu_seconds, history, Counter())
+    def allow(self, cpu_seconds: float, call_limits: Mapping[str, float] | None = None) -> None:
+        """`call_limits` has the CPU seconds for any one call of some functions, by name."""
+        self._period = Period(cpu_seconds, call_limits or {})
 
     def rest(self) -> None:
         self._period = None
@@ -37,19 +79,19 @@ class Watchdog:
     def _watch(self) -> None:
         while True:
             sleep(TICK)
-            if (period := self._period) is None:
-                continue
-            deadline, history, samples = period
-            frames = stack(sys._current_frames().get(self._watched), self._sources)
-            methods = [name for _, _, name in frames if "." in name and "<" not in name]
-            samples.update(name.partition(".")[0] for name in methods[-1:])
-            history.append(process_time())
-            used = history[-1] - history[0]
-            idle = len(history) == history.maxlen and used < IDLE_SHARE * TICK * len(history)
-            if (idle or history[-1] > deadline) and period is self._period:
-                slowest = "".join(name for name, _ in samples.most_common(1))
-                kind = "waiting" if idle else "timeout"
-                try:
-                    self._report({"kind": kind, "frames": frames, "name": slowest})
-                finally:
-                    os._exit(0)
+            if (period := self._period) is not None and not self._held_up():
+                self._check(period)
+
+    def _check(self, period: Period) -> None:
+        frame = sys._current_frames().get(self._watched)
+        period.observe(frame, self._sources)
+        if (fault := period.fault()) and period is self._period:
+            slowest = "".join(name for name, _ in Counter(period.classes).most_common(1))
+            fault |= {"frames": stack(frame, self._sources), "name": slowest}
+            try:
+                self._send(event="stopped", fault=fault)
+            finally:
+                os._exit(0)
+        if period.call_limits:
+            # Native code that never returns keeps this thread from running: the judge listens.
+            self._send(event="alive")
