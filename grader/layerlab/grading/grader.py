@@ -7,6 +7,7 @@ from typing import Any
 
 from layerlab import kinds
 from layerlab.errors import LayerlabError
+from layerlab.formats import given as given_modules
 from layerlab.formats.limits import Limits
 from layerlab.formats.pack import Pack, Task
 from layerlab.formats.report import Fault, LeftOut, Report
@@ -48,6 +49,7 @@ class Grader:
                     f"{pack.assignment} needs the plug-in {package}, for its {kind!r} tasks: "
                     f"pip install {package}, from where your course keeps it."
                 )
+        given_modules.require(pack)
         self.pack = pack
         self._quick = quick
         given: dict[str, Any] = {"cpu_seconds": timeout, "memory_mb": memory_mb}
@@ -69,6 +71,7 @@ class Grader:
         self, submission: Submission, progress: Progress | None = None
     ) -> "closing[OpenSubmission]":
         """A session on the submission, under this grader's limits, for a `with` block."""
+        submission = given_modules.added_to(submission, self.pack)
         return closing(self._runner.open(submission, self.pack, self.limits, progress))
 
     def grade(
