@@ -43,7 +43,7 @@ def formula_remarks(course: Course, name: str) -> list[str]:
 
 
 def _read(course: Course, name: str, file: str) -> str:
-    path = course.folder(name) / file
+    path = course.file(name, file)
     try:
         return path.read_text(encoding="utf-8-sig") if path.is_file() else ""
     except UnicodeDecodeError:

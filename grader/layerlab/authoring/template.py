@@ -14,6 +14,7 @@ from layerlab.authoring.signatures import check_signatures
 from layerlab.catalog import interface_path
 from layerlab.errors import LayerlabError
 from layerlab.files import write_atomically
+from layerlab.formats.given import beside_packs
 from layerlab.formats.pack import Pack, pack_from_bytes
 from layerlab.formats.pack.storage import as_tree
 from layerlab.formats.stubs import cut
@@ -35,7 +36,8 @@ def build(course: Course, names: list[str], check: bool = False) -> list[str]:
     """Bring the named assignments, or all, up to date. Gives the paths that were out of date."""
     if not course.names():
         raise LayerlabError(f"{course.root} has no assignments. `layerlab new NAME` adds one.")
-    files = _given_files()
+    files = _given_files() | beside_packs(course.given, "packs/")
+    files |= {f"{name}.py": text.encode() for name, text in course.given.items()}
     for name in names or course.names():
         files |= _assignment_files(course, name)
     root = course.template

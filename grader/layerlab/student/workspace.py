@@ -10,6 +10,7 @@ from layerlab.catalog import TEMPLATE, assignment_names, bundled_template, find_
 from layerlab.errors import LayerlabError
 from layerlab.files import write_atomically
 from layerlab.formats import answers
+from layerlab.formats.course_folders import CourseFolders, is_course
 
 FORMAT = 1
 RECORD = ".layerlab/workspace.json"
@@ -72,7 +73,7 @@ def install(files: dict[str, bytes], root: Path, template: Path) -> Changes:
     """Write a course's files into `root`. Nothing that the student wrote is ever lost."""
     if root.exists() and not root.is_dir():
         raise LayerlabError(f"{root} is a file, not a folder.")
-    if (root / "assignments").is_dir() and (root / "solution").is_dir():
+    if is_course(root):
         raise LayerlabError(f"{root} is a course with its reference. Choose another folder.")
     before = _read_record(root)
     given, own_course = before.get("files", {}), template != bundled_template()
@@ -147,8 +148,8 @@ def default_submission(start: Path | None = None) -> Path:
     for folder in (here, *here.parents):
         if (folder / "packs").is_dir() and (folder / "handouts").is_dir():
             return folder
-        if (folder / "assignments").is_dir() and (folder / "solution").is_dir():
-            return folder / "solution"
+        if is_course(folder):
+            return CourseFolders(folder).reference()
     return here
 
 
