@@ -141,10 +141,11 @@ class Course:
 
     def written_mistakes(self, name: str) -> Iterator[tuple[Path, Mistake]]:
         """Every known mistake with its file, unchecked. Unlike `mistakes`, it needs no oracle."""
-        for path in [
-            *self.folders.files(f"assignments/{name}/mistakes.py"),
-            *self.folders.files(f"assignments/{name}/mistakes/*.py"),
-        ]:
+        stem = f"assignments/{name}/mistakes"
+        alone, several = self.folders.files(f"{stem}.py"), self.folders.files(f"{stem}/*.py")
+        if alone and several:
+            raise LayerlabError(f"{stem}.py hides the folder {stem}/. Move it into that folder.")
+        for path in alone or several:
             relative = Path(path)
             for mistake in declared_in(self._import(".".join(relative.with_suffix("").parts))):
                 yield relative, mistake

@@ -55,9 +55,7 @@ class Settings:
         self.listed: list[str] | None = None
         for root, top in reversed(list(zip(folders.roots, self._tables, strict=True))):
             if (top.number("format", 1, 1e6, whole=True) or FORMAT) > FORMAT:
-                raise top.error(
-                    "format", "extends", f"This layerlab reads up to format {FORMAT}: upgrade it."
-                )
+                raise top.error("format", f"This layerlab reads up to format {FORMAT}: upgrade it.")
             top.allow([*COURSE_KEYS, *declared], "setting or assignment")
             listed = top.names("assignments", declared, "assignment")
             if listed == []:
