@@ -57,6 +57,8 @@ class BatchesTask(Declaration):
             self.with_defaults(recipe.arguments)[name] for name in ("batch_size", "shuffle")
         )
         repeats = math.ceil(DRAWS / len(x)) if shuffle and len(x) > 1 else UNSHUFFLED_EPOCHS
+        if recipe.realistic:
+            repeats = 2  # So many samples leave nothing to luck.
         expected = np.tile(self.oracle(len(x), batch_size), (repeats, 1))
         sizes: Check = Check("sizes", "batch sizes", "sizes", expected, "batches.sizes")
         data = Data(x=x, y=y, batch_size=batch_size, repeats=repeats)

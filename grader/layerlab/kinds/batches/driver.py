@@ -31,7 +31,7 @@ def run(cut: Any, inputs: Inputs, trial: Trial) -> None:
             if not isinstance(result, Iterable):
                 raise Refusal("pairs")
             # An endless generator is cut off once it has certainly given too many.
-            epoch = [_copied(pair, x, y) for pair in islice(result, len(x) + 2)]
+            epoch = [_copied(pair, x, y, trial) for pair in islice(result, len(x) + 2)]
             sizes.append([len(x_batch) for x_batch, _ in epoch])
             pairs += epoch
         if len(set(map(len, sizes))) > 1:
@@ -41,10 +41,12 @@ def run(cut: Any, inputs: Inputs, trial: Trial) -> None:
         trial.record("y", np.concatenate([y[:0], *(y_batch for _, y_batch in pairs)]))
 
 
-def _copied(pair: Any, x: Array, y: Array) -> tuple[Array, Array]:
+def _copied(pair: Any, x: Array, y: Array, trial: Trial) -> tuple[Array, Array]:
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise Refusal("pairs")
     x_batch, y_batch = np.array(pair[0]), np.array(pair[1])
+    for half in pair:
+        trial.returned.watch(half)
     size = x_batch.shape[:1]
     if not size or (x_batch.shape, y_batch.shape) != (size + x.shape[1:], size + y.shape[1:]):
         found = f"{x_batch.shape} and {y_batch.shape}"

@@ -96,7 +96,9 @@ def _find(rows: Array | None, data: Array) -> Array | None:
     if rows is None or rows.ndim != data.ndim or rows.shape[1:] != data.shape[1:]:
         return None
     firsts = (slice(None),) + (0,) * (data.ndim - 1)
-    places = np.abs(rows[firsts][:, None].astype(np.float64) - data[firsts]).argmin(axis=1)
+    ranked = np.argsort(data[firsts])
+    halfway = np.convolve(data[firsts][ranked], [0.5, 0.5])[1:-1]
+    places = ranked[np.searchsorted(halfway, rows[firsts])]
     return places if np.allclose(rows, data[places], rtol=1e-5, atol=0) else None
 
 

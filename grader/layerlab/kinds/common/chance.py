@@ -9,8 +9,12 @@ FALSE_ALARM = 1e-10
 
 
 def implausible(events: Array, chance: float) -> bool:
-    """Whether independent events of this chance could not give such a share (Hoeffding's bound)."""
+    """Whether independent events of this chance could not give such a share (Chernoff's bound)."""
     if events.size == 0:
         return False
-    margin = math.sqrt(math.log(2 / FALSE_ALARM) / (2 * events.size)) if 0 < chance < 1 else 0
-    return bool(abs(events.mean() - chance) > margin)
+    share = float(events.mean())
+    if not 0 < chance < 1:
+        return share != chance
+    outcomes = ((share, chance), (1 - share, 1 - chance))
+    divergence = sum(seen * math.log(seen / due) for seen, due in outcomes if seen > 0)
+    return events.size * divergence > math.log(2 / FALSE_ALARM)

@@ -8,6 +8,16 @@ from layerlab.formats.codec import Array
 from layerlab.formats.pack import Check, Closeness
 from layerlab.kinds.common.mismatch import Mismatch, Outputs, malformed
 
+# A projection has one weighted sum for each run of this many entries. No two weights are alike, so
+# that entries cannot swap places unseen.
+_WEIGHTS = 1 + np.arange(32) * 0.6180339887 % 1
+
+
+class Projection(Closeness):
+    shape: tuple[int, ...]
+    sums: Array
+    """A row of the right sums, and a row of how far from them a right answer's may be."""
+
 
 class Range(Closeness):
     low: Array
@@ -29,6 +39,32 @@ def close(actual: Array, check: Check[Closeness], outputs: Outputs) -> Mismatch 
     if right.all():
         return None
     return malformed(actual, expected.shape) or Mismatch("values", wrong=~right)
+
+
+def project(check: Check) -> None:
+    """Keep only a projection of a large answer. All that `close` accepts still passes.
+
+    A single wrong entry is caught once its error is some 50 times the tolerance.
+    """
+    expected = check.expected
+    assert expected is not None
+    slack = check.tolerance + 1e-14 * np.abs(expected)
+    sums = np.stack([_sums(expected), _sums(slack)])
+    check.options = check.options | {"shape": expected.shape, "sums": sums}
+    check.expected, check.rule = None, "values.projected"
+
+
+def projected(actual: Array, check: Check[Projection], outputs: Outputs) -> Mismatch | None:
+    shape, (sums, slack) = check.options["shape"], check.options["sums"]
+    if actual.shape == shape and (np.abs(_sums(actual) - sums) <= slack).all():
+        return None
+    return malformed(actual, shape) or Mismatch("values")
+
+
+def _sums(array: Array) -> Array:
+    padded = np.zeros(array.size + -array.size % len(_WEIGHTS))
+    padded[: array.size] = array.ravel()
+    return padded.reshape(-1, len(_WEIGHTS)) @ _WEIGHTS
 
 
 def between(actual: Array, check: Check[Range], outputs: Outputs) -> Mismatch | None:

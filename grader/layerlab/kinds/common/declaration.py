@@ -12,12 +12,15 @@ from numpy.random import Generator
 from layerlab.errors import LayerlabError
 from layerlab.formats.codec import Array
 from layerlab.formats.pack import Case, Check, Closeness, Task, TaskOptions
+from layerlab.kinds.common.closeness import project
 from layerlab.kinds.common.recipes import Recipe, case
 from layerlab.kinds.common.trial import Arguments
-from layerlab.kinds.common.values import Values
+from layerlab.kinds.common.values import LARGEST_STORED, CaseGenerator, Values
 
 # Rounding errors of float64, with room for a long calculation, relative to the largest input.
 ROUNDING = 1e-12
+# Long sums gather more rounding error. The small cases have already pinned every constant down.
+REALISTIC_TOLERANCE = 1e-4
 
 
 # The wrappers of a family that only some kinds act on, by the condition that each adds.
@@ -98,7 +101,7 @@ class Declaration(ABC):
         """The task as a pack holds it, less its known mistakes."""
         cases = []
         for index, recipe in enumerate(self.recipes):
-            random = np.random.default_rng([seed, zlib.crc32(self.name.encode()), index])
+            random = CaseGenerator([seed, zlib.crc32(self.name.encode()), index])
             try:
                 frozen = self.freeze_case(recipe, random)
             except LayerlabError:
@@ -110,8 +113,8 @@ class Declaration(ABC):
                 ) from error
             # A training task has the same seed in every pack.
             frozen.seed = 0 if self.procedure else int(random.integers(2**31))
-            for check in frozen.checks:
-                self._complete(check, recipe if isinstance(recipe, Recipe) else case(), frozen)
+            frozen.draws = random.draws
+            self._complete_case(frozen, recipe if isinstance(recipe, Recipe) else case())
             cases.append(frozen)
         return Task(
             self.name,
@@ -132,6 +135,17 @@ class Declaration(ABC):
             if parameter.default is not parameter.empty
         }
         return defaults | arguments
+
+    def _complete_case(self, frozen: Case, recipe: Recipe) -> None:
+        frozen.realistic = recipe.realistic
+        if recipe.gradient_size != 1:
+            frozen.label += f", upstream gradients of size {recipe.gradient_size:g}"
+        for check in frozen.checks:
+            self._complete(check, recipe, frozen)
+            if recipe.realistic and check.expected is not None:
+                check.options = {"tolerance": REALISTIC_TOLERANCE} | check.options
+                if check.rule == "values.close" and check.expected.size > LARGEST_STORED:
+                    project(check)
 
     def _complete(self, check: Check, recipe: Recipe, frozen: Case) -> None:
         if check.expected is not None and not np.isfinite(check.expected).all():

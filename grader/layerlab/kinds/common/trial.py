@@ -15,6 +15,7 @@ from layerlab.formats.codec import Array
 from layerlab.formats.pack.model import Fields
 from layerlab.kinds import driver
 from layerlab.kinds.common.faults import Sources, describe, stack
+from layerlab.kinds.common.returned import Returned
 
 LARGEST_OUTPUT = 2_000_000
 
@@ -37,13 +38,19 @@ class Setting:
 
 
 class Trial(Generic[Fields]):
-    def __init__(self, setting: Setting, options: Fields, seed: int) -> None:
+    def __init__(
+        self, setting: Setting, options: Fields, seed: int, returned: Returned | None = None
+    ) -> None:
         self.setting = setting
         self.options = options
         self.seed = seed
         self.outputs: dict[str, Array] = {}
         self.faults: dict[str, dict[str, Any]] = {}
         """By output. The fault under "" is to blame for every output that is missing."""
+        self.flaws: dict[str, dict[str, Any]] = {}
+        """By output: faults that cost its points even if its values are right, and stop nothing."""
+        self.returned = returned or Returned()
+        """It lasts from case to case, as a buffer in a global does."""
         self.warning: list[Any] = []
         self._lent: list[tuple[str, Array, bytes]] = []
 
@@ -56,11 +63,16 @@ class Trial(Generic[Fields]):
         self._lent.append((name, copy, copy.tobytes()))
         return copy.view()
 
-    def record(self, name: str, value: Any) -> Array | None:
-        """Keep a copy of an output, or the reason why `value` is not one."""
+    def record(self, name: str, value: Any, reusable: bool = False) -> Array | None:
+        """Keep a copy of an output, or the reason why `value` is not one.
+
+        No later step may write into the array, unless it is `reusable`, as a parameter is.
+        """
         array = _as_array(value)
         if array is not None and array.size <= LARGEST_OUTPUT:
             self.outputs[name] = array
+            if isinstance(value, np.ndarray) and not reusable:
+                self.returned.watch(value)
             return array
         if value is Ellipsis or value is NotImplemented:
             self.faults[name] = {"kind": "not-started"}
@@ -71,6 +83,13 @@ class Trial(Generic[Fields]):
         else:
             self.faults[name] = {"kind": "too-large", "message": str(array.shape)}
         return None
+
+    def record_array(self, name: str, value: Any, reusable: bool = False) -> Array | None:
+        """As `record`, for an output that goes to a `Model`, which takes no list for an array."""
+        array = self.record(name, value, reusable)
+        if array is not None and array.ndim and not isinstance(value, np.ndarray):
+            self.flaws[name] = {"kind": "not-ndarray", "message": type(value).__name__}
+        return array
 
     @contextmanager
     def step(self, *names: str) -> Iterator[None]:
@@ -87,6 +106,8 @@ class Trial(Generic[Fields]):
             self._lent.clear()
             self.outputs.pop(names[0], None)
             self.faults[names[0]] = {"kind": "modified-input", "name": changed[0]}
+        if self.returned.changed():
+            self.flaws[names[0]] = {"kind": "overwritten"}
 
     def stop(self, name: str) -> None:
         """Blame the fault of output `name` for all the outputs that the case will now lack."""
@@ -111,14 +132,15 @@ def run_cases(target: Any, request: dict[str, Any], setting: Setting) -> list[di
     """Run every case of a request, or probe one, and return what each gave."""
     module = driver(request["driver"])
     action = getattr(module, "probe", None) if request.get("probe") else module.run
-    replies = []
+    replies, returned = [], Returned()
     for case in request["cases"] if action else []:
-        trial = Trial(setting, request["options"], case["seed"])
+        trial = Trial(setting, request["options"], case["seed"], returned)
         trial.reseed()
         # A floating-point warning is noted, never raised, whatever the student has set.
         with np.errstate(all="call", under="ignore", call=trial._note_warning), trial.step(""):
             action(target, case["inputs"], trial)  # type: ignore[misc]
-        replies.append({"outputs": trial.outputs, "faults": trial.faults, "warning": trial.warning})
+        faults = trial.flaws | trial.faults
+        replies.append({"outputs": trial.outputs, "faults": faults, "warning": trial.warning})
     return replies
 
 

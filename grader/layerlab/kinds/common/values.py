@@ -1,5 +1,6 @@
 """Families of arrays. The public pack and a hidden one draw from the same family."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,18 @@ import numpy as np
 from numpy.random import Generator
 
 from layerlab.formats.codec import Array
+from layerlab.formats.pack.draws import Draw
+
+# Of a larger `mixed` or `uniform` array, a pack stores only the seed.
+LARGEST_STORED = 128
+
+
+class CaseGenerator(Generator):
+    """The generator that one case is drawn from. It notes the arrays that a seed stands for."""
+
+    def __init__(self, seed: list[int]) -> None:
+        super().__init__(np.random.PCG64(seed))
+        self.draws: list[Draw] = []
 
 
 @dataclass(frozen=True)
@@ -36,8 +49,23 @@ def normal(*shape: int, scale: float = 1.0, offset: float = 0.0) -> Values:
     )
 
 
+def _seeded(
+    shape: tuple[int, ...], low: float, high: float, signed: bool, note: str = ""
+) -> Values:
+    def draw(random: Generator) -> Array:
+        drawn = Draw(random.bytes(8).hex(), shape, low, high, signed)
+        if isinstance(random, CaseGenerator):
+            random.draws.append(drawn)
+        return drawn.values()
+
+    return Values(draw, note)
+
+
 def uniform(*shape: int, low: float = 0.0, high: float = 1.0) -> Values:
-    return Values(lambda random: random.uniform(low, high, shape), f"from {low:g} to {high:g}")
+    note = f"from {low:g} to {high:g}"
+    if math.prod(shape) > LARGEST_STORED:
+        return _seeded(shape, low, high, False, note)
+    return Values(lambda random: random.uniform(low, high, shape), note)
 
 
 def integers(*shape: int, high: int, low: int = 0) -> Values:
@@ -57,7 +85,14 @@ def _signs(random: Generator, shape: tuple[int, ...], signs: list[int]) -> Array
 
 def mixed(*shape: int, low: float = 0.2, high: float = 2.5) -> Values:
     """Half positive and half negative whatever the seed, of sizes from `low` to `high`."""
+    if math.prod(shape) > LARGEST_STORED:
+        return _seeded(shape, low, high, True)  # So many signs even out by themselves.
     return Values(lambda random: random.uniform(low, high, shape) * _signs(random, shape, [1, -1]))
+
+
+def huge(*shape: int, size: float = 1e6) -> Values:
+    """As `mixed`, times `size`. Unlike `extremes`, it counts towards the ordinary aspects."""
+    return replace(mixed(*shape, low=0.2 * size, high=2.5 * size), note=f"of size {size:g}")
 
 
 def with_zeros(*shape: int) -> Values:

@@ -15,7 +15,7 @@ from layerlab.kinds.dropout.driver import Inputs, Options
 from layerlab.kinds.dropout.rules import Dropping, DroppingGradient
 from layerlab.kinds.operation.declaration import REFUSALS
 
-# With this many draws, a rate that is off by 0.03 is caught.
+# With this many draws, a rate that is off by 0.03 is caught. A realistic case has many more.
 DRAWS = 15_000
 FEWEST_REPEATS = 30
 
@@ -28,7 +28,7 @@ class DropoutTask(Declaration):
     """
 
     driver = "dropout"
-    uses = ("within",)
+    uses = ("within", "with_gradients")
 
     def __init__(
         self, reference: Any, *, rate: str, inverted: bool, **common: Unpack[Common]
@@ -40,7 +40,9 @@ class DropoutTask(Declaration):
     def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
         (family,) = recipe.values
         x = family.draw(random)
-        upstream, other = mixed(*x.shape).draw(random), mixed(len(x) + 1, *x.shape[1:]).draw(random)
+        upstream = recipe.upstream_of(x.shape).draw(random)
+        size = float(np.abs(x).max()) if recipe.realistic else 2.5
+        other = mixed(len(x) + 1, *x.shape[1:], low=0.08 * size, high=size).draw(random)
         arguments = self.with_defaults(recipe.arguments)
         rate = arguments[self.rate]
         repeats = max(FEWEST_REPEATS, math.ceil(DRAWS / x.size)) if 0 < rate < 1 else 2
@@ -54,11 +56,12 @@ class DropoutTask(Declaration):
         backward.options = DroppingGradient(**options, upstream=upstream, forward="output")
         expected = np.stack([other * (1 if self.inverted else 1 - rate)] * 2)
         evaluation: Check = Check("evaluation", "output in evaluation mode", "evaluation", expected)
-        evaluation.rule = "dropout.evaluation"
         forward.method = evaluation.method = "forward_impl"
         backward.method = "backward_impl"
         forward.traits = backward.traits = traits
-        evaluation.traits = {"inputs": np.stack([other] * 2), "arguments": traits["arguments"]}
+        if not recipe.realistic:
+            evaluation.rule = "dropout.evaluation"
+            evaluation.traits = {"inputs": np.stack([other] * 2), "arguments": traits["arguments"]}
         labels = [describe("inputs", x, family.note)]
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
         inputs = Inputs(
@@ -79,7 +82,7 @@ class DropoutOperationTask(DropoutTask):
 
     def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
         frozen = super().freeze_case(recipe, random)
-        upstream = mixed(*frozen.inputs["evaluation"].shape).draw(random)
+        upstream = recipe.upstream_of(frozen.inputs["evaluation"].shape).draw(random)
         frozen.inputs["evaluation upstream"] = upstream
         slope = 1 if self.inverted else 1 - self.with_defaults(recipe.arguments)[self.rate]
         label, expected = "gradient in evaluation mode", np.stack([slope * upstream] * 2)

@@ -43,7 +43,7 @@ def _run_layer(kind: Any, inputs: Inputs, trial: Trial[Options]) -> None:
 
     def call(name: str, method: Any, given: Array) -> None:
         with trial.step(name):
-            if trial.record(name, method(given)) is not None:
+            if trial.record_array(name, method(given)) is not None:
                 results[name].append(trial.outputs.pop(name))
 
     # One pass with another batch size first: no mask may outlive its pass.

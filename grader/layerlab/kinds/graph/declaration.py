@@ -18,6 +18,7 @@ from layerlab.kinds.graph.driver import Inputs, NodeInputs
 
 Parameters = dict[str, dict[str, Array]]
 INPUT = "input"
+MOST_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class GraphTask(Declaration):
     """
 
     driver = "graph"
-    uses = ("within", "raises")
+    uses = ("within", "raises", "with_gradients", "after_steps")
 
     def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
         self.allow_only(recipe, "nodes", "output")
@@ -66,15 +67,19 @@ class GraphTask(Declaration):
         }
         wiring = "; ".join(f"{name} <- {', '.join(node.sources)}" for name, node in nodes.items())
         shapes = ", then ".join(str(batch.shape) for batch in batches)
-        label = f"inputs {shapes}, nodes [{wiring}], output {output}"
+        listed = f"nodes [{wiring}]" if len(nodes) <= MOST_LISTED else f"{len(nodes)} nodes"
+        label = f"inputs {shapes}, {listed}, output {output}"
         if recipe.error:
             error = Error(error=recipe.error)
             check = Check("refused", "check of the shapes", "shapes", None, "values.refused", error)
             check.method, inputs["raises"] = "build_impl", True
             return Case(label, inputs, [check])
+        if recipe.earlier_steps:
+            inputs["earlier"] = recipe.earlier_steps
+            label += f", after {recipe.earlier_steps} steps"
         inputs["passes"], checks = [], []
         for index, x in enumerate([] if recipe.aspect == "buffers" else batches):
-            upstream, found = _run_oracle(nodes, output, parameters, x, random)
+            upstream, found = _run_oracle(recipe, parameters, x, random)
             inputs["passes"].append({"inputs": x, "upstream": upstream})
             moment = f"pass {index + 1}" if len(batches) > 1 else ""
             traits = {"conditions": ["later"] * (index > 0), "moment": moment}
@@ -107,11 +112,12 @@ def _draw_parameters(nodes: dict[str, Node], input_shape: Shape, random: Generat
 
 
 def _run_oracle(
-    nodes: dict[str, Node], output: str, parameters: Parameters, x: Array, random: Generator
+    recipe: Recipe, parameters: Parameters, x: Array, random: Generator
 ) -> tuple[Array, list[Check]]:
     """An upstream gradient, and what one pass in each direction must give."""
     import torch
 
+    nodes, output = recipe.arguments["nodes"], recipe.arguments["output"]
     leaves = {n: {key: tensor(v, True) for key, v in own.items()} for n, own in parameters.items()}
     data = tensor(x, True)
     penalties: list[Any] = []
@@ -132,7 +138,7 @@ def _run_oracle(
             penalties.append(result.square().sum() / (2 * len(x)))
         return first + result if node.nested else result
 
-    upstream = mixed(*value(output).shape).draw(random)
+    upstream = recipe.upstream_of(tuple(value(output).shape)).draw(random)
     loss = (value(output) * tensor(upstream)).sum() + sum(penalties)
     wanted = [data, *(leaf for own in leaves.values() for leaf in own.values())]
     of_x, *rest = map(as_array, torch.autograd.grad(loss, wanted, materialize_grads=True))

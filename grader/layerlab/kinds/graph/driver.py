@@ -29,6 +29,8 @@ class Inputs(TypedDict):
     output: str
     raises: NotRequired[bool]
     passes: NotRequired[list[Pass]]
+    earlier: NotRequired[int]
+    """How often the first pass is run before it is judged."""
     written: NotRequired[Array]
     """What is written into the two buffers, a row for each."""
 
@@ -43,6 +45,8 @@ def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
             trial.record("refused", False)
         return
     model, layers = _build(kind, inputs, trial)
+    for _ in range(inputs.get("earlier", 0)):
+        _run_pass(model, layers, 0, inputs["passes"][0], trial)
     for index, given in enumerate(inputs["passes"]):
         _run_pass(model, layers, index, given, trial)
     if "written" in inputs:
@@ -81,6 +85,8 @@ def _run_pass(model: Any, layers: list[Any], index: int, given: Pass, trial: Tri
         # Set afresh, so that a fault in the buffers does not spoil the passes.
         for name, value in layer.values.items():
             setattr(layer, name, value.copy())
+            if not given["upstream"].any():
+                getattr(layer, f"{name}_grad")[...] = 1  # As an earlier pass would have left it.
     forward = [f"{index} output", f"{index} forward calls"]
     backward = [f"{index} {name}" for name in ("input gradient", "gradients", "backward calls")]
     with trial.step(*forward, *backward):
@@ -92,8 +98,8 @@ def _run_pass(model: Any, layers: list[Any], index: int, given: Pass, trial: Tri
         gradient = model.backward(trial.lend(given["upstream"], "grad_outputs"))
         if gradient is Ellipsis:
             raise NotImplementedError
-        trial.record(backward[0], gradient)
-        trial.record(backward[1], _flat([a for layer in layers for a in layer.computed.values()]))
+        trial.record_array(backward[0], gradient)
+        trial.record(backward[1], _flat([a for layer in layers for a in layer.gradients()]))
         # Skipping a node that leads nowhere is as right as passing it zeros.
         trial.record(backward[2], [max(1, layer.backwards) for layer in layers])
 
@@ -109,8 +115,11 @@ def _try_buffers(model: Any, layers: list[Any], written: Array, trial: Trial) ->
             raise ValueError(f"a layer's parameter{suffix} no longer has its own shape")
         return _flat(arrays)
 
-    trial.record("first parameters", parameters)
-    trial.record("first gradients", gradients)
+    def record_buffers(moment: str) -> None:
+        trial.record(f"{moment} parameters", parameters, reusable=True)
+        trial.record(f"{moment} gradients", gradients, reusable=True)
+
+    record_buffers("first")
     parameters[...], gradients[...] = written
     trial.record("layer parameters", in_layers(""))
     trial.record("layer gradients", in_layers("_grad"))
@@ -118,16 +127,14 @@ def _try_buffers(model: Any, layers: list[Any], written: Array, trial: Trial) ->
     model.freeze()
     model.update_parameters()
     model.freeze(False)
-    trial.record("repacked parameters", parameters)
-    trial.record("repacked gradients", gradients)
+    record_buffers("repacked")
     for layer, name in slots:
         # Column-major, as the result of a transposition is.
         value = np.array(layer.values[name], order="F")
         setattr(layer, name, value)
         setattr(layer, f"{name}_grad", value**2)
     model.update_parameters()
-    trial.record("updated parameters", parameters)
-    trial.record("updated gradients", gradients)
+    record_buffers("updated")
 
 
 def _flat(arrays: list[Array]) -> Array:

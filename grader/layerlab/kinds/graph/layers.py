@@ -24,7 +24,11 @@ def supplied_layers(interface: ModuleType) -> dict[str, type]:
 
         def restart(self) -> None:
             self.forwards = self.backwards = 0
-            self.computed = {name: np.zeros_like(value) for name, value in self.values.items()}
+            self.computed: dict[str, Array] = {}
+
+        def gradients(self) -> list[Array]:
+            """What its backward pass found, or if that was skipped, what an update would use."""
+            return [self.computed.get(name, getattr(self, f"{name}_grad")) for name in self.values]
 
         def build(self, *args: Any, **kwargs: Any) -> None:
             super().build(*args, **kwargs)

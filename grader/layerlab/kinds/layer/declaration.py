@@ -19,12 +19,21 @@ from layerlab.kinds.common.declaration import (
     rounding_floor,
     tensor,
 )
-from layerlab.kinds.common.recipes import Recipe, describe
+from layerlab.kinds.common.recipes import Recipe, case, describe
 from layerlab.kinds.common.subgradients import allow_kinks, allow_ties
 from layerlab.kinds.common.traits import shape_traits
 from layerlab.kinds.common.trial import Setting, Trial
-from layerlab.kinds.common.values import mixed
+from layerlab.kinds.common.values import Values, evaluation, mixed
 from layerlab.kinds.layer.driver import Inputs, Options, Pass, Sample, build, updated
+
+
+def long_run(family: Values, steps: int = 130, **arguments: Any) -> Recipe:
+    """A layer late in training, with huge gradients: two more steps, then two predictions.
+
+    Keep the batches small. All have one shape, which shows a buffer that is used again.
+    """
+    passes = case(family, family, evaluation(family), evaluation(family), **arguments)
+    return passes.with_gradients(1e6).after_steps(steps)
 
 
 class LayerTask(Declaration):
@@ -38,7 +47,10 @@ class LayerTask(Declaration):
     """
 
     driver = "layer"
-    uses = ("within", "with_parameters", "with_upstream", "evaluation", "forward_only")
+    uses = (
+        *("within", "with_parameters", "with_upstream", "with_gradients", "after_steps"),
+        *("evaluation", "forward_only"),
+    )
 
     def __init__(
         self,
@@ -94,6 +106,8 @@ class LayerTask(Declaration):
             if training and index == 0 and len(batches) > 1:
                 given["interrupted"] = True
             one_pass = _Pass(self, recipe, index, given, parameters, traits)
+            if index == 0:
+                one_pass.rehearse(state, recipe.earlier_steps)
             checks += one_pass.checks(state, random)
             passes.append(given)
             name = "inputs" if training else "evaluation on"
@@ -108,6 +122,9 @@ class LayerTask(Declaration):
             "passes": passes,
             "output_shape": checks[0].expected.shape[1:],
         }
+        if recipe.earlier_steps:
+            frozen["earlier"] = recipe.earlier_steps
+            labels.append(f"after {recipe.earlier_steps} steps")
         return Case(", ".join(labels), frozen, checks)
 
     def _parameter_shapes(
@@ -133,6 +150,13 @@ class _Pass:
         self._task, self._recipe, self._index = task, recipe, index
         self._given, self._parameters, self._traits = given, parameters, traits
 
+    def rehearse(self, state: dict[str, Any], count: int) -> None:
+        """Bring the oracle's state to where this many such passes leave it."""
+        for _ in range(count):
+            self._forward(self._given["inputs"], state)
+            if not state:
+                return
+
     def checks(self, state: dict[str, Any], random: Generator) -> list[Check]:
         given, before = self._given, deepcopy(state)
         inputs = given["inputs"]
@@ -142,8 +166,7 @@ class _Pass:
             output.aspect = "state"
         if not given["training"] or "no backward" in self._traits["conditions"]:
             return [output]
-        family = self._recipe.upstream or mixed(*result.shape)
-        upstream = given["upstream"] = family.draw(random)
+        upstream = given["upstream"] = self._recipe.upstream_of(tuple(result.shape)).draw(random)
         conditions = self._traits["conditions"] + ["interrupted"] * ("interrupted" in given)
         self._traits = self._traits | {"upstream": upstream, "conditions": conditions}
         gradients = self._backward(result, leaves)
@@ -167,6 +190,8 @@ class _Pass:
         role = "parameter gradients"
         for name in self._parameters:
             checks.append(self._check(f"{name}_grad", role, gradients[name], "backward_impl"))
+        if self._recipe.realistic:
+            return checks  # A layer that steps by itself does so in the small cases too.
         for name, value in self._parameters.items():
             after: Check = Check(
                 f"{self._index} {name}", f"{name} after an update", role, updated(value)

@@ -1,7 +1,8 @@
 """A layer: built, given parameters by name, and taken through passes with updates between."""
 
 from collections.abc import Callable
-from types import SimpleNamespace
+from functools import cache
+from types import ModuleType, SimpleNamespace
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -38,6 +39,8 @@ class Inputs(TypedDict):
     parameters: dict[str, Array]
     passes: list[Pass]
     output_shape: Shape
+    earlier: NotRequired[int]
+    """How often the first pass is run before it is judged."""
 
 
 def updated(parameter: Array) -> Array:
@@ -45,15 +48,21 @@ def updated(parameter: Array) -> Array:
     return 0.5 * parameter + 0.25
 
 
-def build(kind: Any, arguments: Arguments, input_shape: Shape, trial: Trial) -> Any:
-    """Create a layer and build it as if it came after another."""
-
-    class Halving(trial.setting.interface.Optimizer):  # type: ignore[name-defined]
+@cache
+def _optimizer_class(interface: ModuleType) -> type:
+    class Halving(interface.Optimizer):  # type: ignore[name-defined]
         def get_parameter_updater(self, shape: Any) -> Callable[[Array, Array], Array]:
             return lambda parameter, gradient: updated(parameter)
 
+    return Halving
+
+
+def build(kind: Any, arguments: Arguments, input_shape: Shape, trial: Trial) -> Any:
+    """Create a layer and build it as if it came after another."""
     layer = construct(kind, arguments, trial)
-    layer.build(Halving(), SimpleNamespace(output_shape=input_shape))
+    layer.build(
+        _optimizer_class(trial.setting.interface)(), SimpleNamespace(output_shape=input_shape)
+    )
     layer.guarded = False  # The judge does the checking, and gives partial credit.
     return layer
 
@@ -127,11 +136,13 @@ def _prepare(kind: Any, inputs: Inputs, trial: Trial[Options]) -> tuple[Any, Par
 def run(kind: Any, inputs: Inputs, trial: Trial[Options]) -> None:
     layer, parameters = _prepare(kind, inputs, trial)
     values, promised = inputs["parameters"], layer.output_shape
+    if "earlier" in inputs:
+        _rehearse(layer, inputs["passes"][0], inputs["earlier"], list(values), trial)
     for index, given in enumerate(inputs["passes"]):
         layer.is_training = given["training"]
         output = f"{index} output"
         with trial.step(output):
-            result = trial.record(output, layer.forward(trial.lend(given["inputs"])))
+            result = trial.record_array(output, layer.forward(trial.lend(given["inputs"])))
         if output not in trial.outputs:
             return trial.stop(output)
         if index == 0 and result is not None and result.shape[1:] == inputs["output_shape"]:
@@ -140,21 +151,49 @@ def run(kind: Any, inputs: Inputs, trial: Trial[Options]) -> None:
             continue
         if given.get("interrupted"):
             run_another(kind, inputs["arguments"], given["inputs"], trial)
-        gradients = {f"{index} {name}_grad": name for name in values}
-        with trial.step(f"{index} input gradient", *gradients):
+        with trial.step(*_gradient_names(index, given, list(values))):
             gradient = layer.backward(trial.lend(given["upstream"], "grad_outputs"))
-            trial.record(f"{index} input gradient", gradient)
+            if given["inputs"].dtype.kind == "f":
+                trial.record_array(f"{index} input gradient", gradient)
             if gradient is Ellipsis:
                 raise NotImplementedError
-        for output, name in gradients.items():
-            trial.record(output, parameters.read(name, "_grad"))
+        for name in values:
+            gradient = parameters.read(name, "_grad")
+            trial.record_array(f"{index} {name}_grad", gradient, reusable=True)
         if values:
             with trial.step(*(f"{index} {name}" for name in values)):
                 layer.update_parameters()
                 for name in values:
-                    trial.record(f"{index} {name}", parameters.read(name))
+                    trial.record(f"{index} {name}", parameters.read(name), reusable=True)
             values = {name: updated(value) for name, value in values.items()}
             parameters.write(values)
+
+
+def _gradient_names(index: int, given: Pass, parameters: list[str]) -> list[str]:
+    """What a backward pass yields. Indices have no gradient."""
+    names = [f"{index} {name}_grad" for name in parameters]
+    if given["inputs"].dtype.kind == "f" or not names:
+        names.insert(0, f"{index} input gradient")
+    return names
+
+
+def _rehearse(layer: Any, given: Pass, count: int, parameters: list[str], trial: Trial) -> None:
+    layer.is_training = given["training"]
+    inputs, upstream = (
+        trial.lend(given["inputs"]),
+        trial.lend(given.get("upstream"), "grad_outputs"),
+    )
+    with trial.step("0 output"):
+        for _ in range(count):
+            layer.forward(inputs)
+            try:
+                if upstream is not None:
+                    layer.backward(upstream)
+            except Exception:
+                # Only now, since a step for every pass would take longer than the passes do.
+                with trial.step(*_gradient_names(0, given, parameters)):
+                    raise
+                upstream = None
 
 
 def _check_output_shape(promised: Any, result: Array, trial: Trial[Options]) -> None:

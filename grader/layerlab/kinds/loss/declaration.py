@@ -34,6 +34,7 @@ class LossTask(Declaration):
     """
 
     driver = "loss"
+    uses = ("within", "after_steps")
 
     def __init__(
         self,
@@ -57,7 +58,8 @@ class LossTask(Declaration):
         arguments = self.with_defaults(recipe.arguments)
         suffix = "_impl" if hasattr(self.reference, "value_impl") else ""
         calls, checks = [], []
-        for index, (draw, method) in enumerate(_CALLS[:2] if recipe.conditions else _CALLS):
+        once = recipe.conditions or recipe.realistic
+        for index, (draw, method) in enumerate(_CALLS[:2] if once else _CALLS):
             arrays = [array for array, _ in draws[draw]]
             conditions = [*recipe.conditions, *["later"] * (index > 1)]
             traits = shape_traits(arrays[-1], arguments, *conditions)
@@ -71,7 +73,11 @@ class LossTask(Declaration):
         names = ["y_gt", "y_pred"] if len(draws[0]) == 2 else ["array"] * len(draws[0])
         labels = [describe(name, *drawn) for name, drawn in zip(names, draws[0], strict=True)]
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
-        return Case(", ".join(labels), Inputs(arguments=recipe.arguments, calls=calls), checks)
+        inputs = Inputs(arguments=recipe.arguments, calls=calls)
+        if recipe.earlier_steps:
+            inputs["earlier"] = recipe.earlier_steps
+            labels.append(f"after {recipe.earlier_steps} steps")
+        return Case(", ".join(labels), inputs, checks)
 
     def _expect(self, check: Check, arrays: list[Array], arguments: Arguments) -> None:
         fixed = [tensor(array) for array in arrays[:-1]]

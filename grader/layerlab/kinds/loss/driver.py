@@ -1,6 +1,6 @@
 """A loss or a penalty: `value` and `gradient`, called in the order that the case gives."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -18,6 +18,8 @@ class Call(TypedDict):
 class Inputs(TypedDict):
     arguments: Arguments
     calls: list[Call]
+    earlier: NotRequired[int]
+    """How often each call is made before it is judged."""
 
 
 def _create(kind: Any, inputs: Inputs, trial: Trial) -> Any:
@@ -31,10 +33,12 @@ def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
     loss = _create(kind, inputs, trial)
     for call in inputs["calls"]:
         with trial.step(call["output"]):
-            result = getattr(loss, call["method"])(*map(trial.lend, call["arrays"]))
+            arrays = [trial.lend(array) for array in call["arrays"]]
+            for _ in range(inputs.get("earlier", 0) + 1):
+                result = getattr(loss, call["method"])(*arrays)
             if call["method"] == "value" and np.size(result) == 1 and np.ndim(result) > 0:
                 result = np.reshape(result, ())
-            trial.record(call["output"], result)
+            trial.record_array(call["output"], result)
 
 
 def probe(kind: Any, inputs: Inputs, trial: Trial) -> None:

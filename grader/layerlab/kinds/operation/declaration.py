@@ -20,7 +20,6 @@ from layerlab.kinds.common.declaration import (
 from layerlab.kinds.common.recipes import Recipe, describe, draw_all
 from layerlab.kinds.common.subgradients import allow_kinks
 from layerlab.kinds.common.trial import Arguments
-from layerlab.kinds.common.values import mixed
 from layerlab.kinds.operation.driver import Inputs
 
 REFUSALS = {
@@ -37,7 +36,7 @@ class OperationTask(Declaration):
     """
 
     driver = "operation"
-    uses = ("within", "with_upstream")
+    uses = ("within", "with_upstream", "with_gradients")
 
     def __init__(
         self,
@@ -64,7 +63,7 @@ class OperationTask(Declaration):
         ]
         keywords = self.with_defaults(recipe.arguments)
         result = as_array(self._forward(arguments, keywords)[0])
-        family = recipe.upstream or mixed(*result.shape)
+        family = recipe.upstream_of(result.shape)
         upstreams = [np.asarray(family.draw(random)) for _ in range(2)]
         floor = rounding_floor(*arguments, *upstreams)
         traits = {"inputs": arguments[0], "arguments": keywords, "conditions": recipe.conditions}
@@ -84,11 +83,14 @@ class OperationTask(Declaration):
         labels = [describe(name, *item) for name, item in zip(names, drawn, strict=False)]
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
         labels += [f"gradient {family.note}"] * bool(family.note)
+        others = [value for value, _ in draw_all(recipe.values, random)]
+        if not recipe.realistic:
+            others = [-0.5 * x for x in arguments[: self.operands]]  # A `fixed` one differs too.
         inputs: Inputs = {
             "arguments": arguments,
             "keywords": recipe.arguments,
             "upstreams": upstreams,
-            "other operands": [np.asarray(-0.5 * x) for x in arguments[: self.operands]],
+            "other operands": [np.asarray(x) for x in others[: self.operands]],
         }
         return Case(", ".join(labels), inputs, checks)
 

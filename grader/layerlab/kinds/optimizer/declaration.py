@@ -1,6 +1,7 @@
 """Declaring a task of the optimizer kind, and freezing its cases."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, Unpack
 
 import numpy as np
@@ -18,14 +19,15 @@ from layerlab.kinds.common.declaration import (
 from layerlab.kinds.common.recipes import Recipe, describe
 from layerlab.kinds.common.traits import shape_traits
 from layerlab.kinds.common.values import mixed
-from layerlab.kinds.optimizer.driver import EarlierSteps, Inputs, Step
+from layerlab.kinds.optimizer.driver import EarlierSteps, Inputs, Options, Step
 
 
 class OptimizerTask(Declaration):
     """The oracle takes a list of tensors and the arguments it names, and gives a torch optimizer.
 
     Each family of a case gives one parameter's gradients, drawn anew at each step. The first step
-    counts as "update", and the later ones as "state" if that has points.
+    counts as "update", and the later ones as "state" if that has points. With `any_rate_name`, an
+    optimizer that has no `lr` gets new rates under whichever name it keeps its rate.
     """
 
     driver = "optimizer"
@@ -37,11 +39,17 @@ class OptimizerTask(Declaration):
         *,
         oracle: Callable[..., Any],
         steps: int = 3,
+        any_rate_name: bool = False,
         **common: Unpack[Common],
     ) -> None:
         super().__init__(reference, **common)
         self.oracle = oracle
         self.steps = steps
+        self.any_rate_name = any_rate_name
+        self._rehearsed: dict[int, tuple[EarlierSteps, dict[str, Any]]] = {}
+
+    def options(self) -> Options:
+        return Options(**super().options(), any_rate_name=self.any_rate_name)
 
     def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
         arguments = self.with_defaults(recipe.arguments)
@@ -52,7 +60,11 @@ class OptimizerTask(Declaration):
         optimizer = call_by_name(self.oracle, leaves, **arguments)
         inputs = Inputs(arguments=recipe.arguments, shapes=shapes, calls=[])
         if recipe.earlier_steps:
-            inputs["earlier"] = _take_earlier_steps(optimizer, leaves, recipe, random)
+            # Thousands of steps take torch a while, and are not judged: all packs share them.
+            if id(recipe) not in self._rehearsed:
+                self._rehearsed[id(recipe)] = self._take_earlier_steps(recipe, shapes)
+            inputs["earlier"], state = self._rehearsed[id(recipe)]
+            optimizer.load_state_dict(deepcopy(state))
         checks = []
         for step in range(len(recipe.rates) or self.steps):
             number = recipe.earlier_steps + step + 1
@@ -97,18 +109,18 @@ class OptimizerTask(Declaration):
         labels += ["other weights loaded between steps"] * recipe.reloaded
         return Case(", ".join(labels), inputs, checks)
 
-
-def _take_earlier_steps(
-    optimizer: Any, leaves: list[Any], recipe: Recipe, random: Generator
-) -> EarlierSteps:
-    """Step the oracle, and return what the driver needs to do the same."""
-    values = [as_array(leaf) for leaf in leaves]
-    gradients = [family.draw(random) for family in recipe.values]
-    for leaf, gradient in zip(leaves, gradients, strict=True):
-        leaf.grad = tensor(gradient)
-    for _ in range(recipe.earlier_steps):
-        optimizer.step()
-    # The parameters are put back, since a long way travelled would dwarf the steps to be judged.
-    for leaf, value in zip(leaves, values, strict=True):
-        leaf.data = tensor(value)
-    return {"count": recipe.earlier_steps, "values": values, "gradients": gradients}
+    def _take_earlier_steps(
+        self, recipe: Recipe, shapes: list[tuple[int, ...]]
+    ) -> tuple[EarlierSteps, dict[str, Any]]:
+        """What the driver needs to take these steps, and the oracle's state after them."""
+        random = np.random.default_rng(0)
+        values = [np.asarray(mixed(*shape).draw(random)) for shape in shapes]
+        gradients = [family.draw(random) for family in recipe.values]
+        leaves = [tensor(value, True) for value in values]
+        optimizer = call_by_name(self.oracle, leaves, **self.with_defaults(recipe.arguments))
+        for leaf, gradient in zip(leaves, gradients, strict=True):
+            leaf.grad = tensor(gradient)
+        for _ in range(recipe.earlier_steps):
+            optimizer.step()
+        steps = EarlierSteps(count=recipe.earlier_steps, values=values, gradients=gradients)
+        return steps, optimizer.state_dict()

@@ -23,14 +23,14 @@ class Inputs(TypedDict):
 def run(sort: Any, inputs: Inputs, trial: Trial) -> None:
     graph = {node: list(sources) for node, sources in inputs["graph"]}
     with _without_graphlib():
-        order = _order(sort, graph, inputs["has_cycle"])
+        order = _order(sort, graph, inputs["has_cycle"], trial)
     if graph != {node: list(sources) for node, sources in inputs["graph"]}:
         trial.faults["order"] = {"kind": "modified-input", "name": "graph"}
     else:
         trial.record("order", order)
 
 
-def _order(sort: Any, graph: dict[str, list[str]], has_cycle: bool) -> Any:
+def _order(sort: Any, graph: dict[str, list[str]], has_cycle: bool, trial: Trial) -> Any:
     places = {node: index for index, node in enumerate(graph)}
     try:
         result = sort(graph)
@@ -40,6 +40,7 @@ def _order(sort: Any, graph: dict[str, list[str]], has_cycle: bool) -> Any:
             return result
         if not isinstance(result, Iterable) or isinstance(result, set | frozenset | str):
             raise Refusal("not-a-list")
+        trial.returned.watch(result)
         nodes = list(islice(result, len(places) + 1))
     except ValueError as error:
         if has_cycle or _raised_on_purpose(error):

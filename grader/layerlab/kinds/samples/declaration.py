@@ -10,6 +10,7 @@ from numpy.random import Generator
 from layerlab.errors import LayerlabError
 from layerlab.formats.pack import Case, Check, TaskOptions
 from layerlab.kinds.common.declaration import Common, Declaration
+from layerlab.kinds.common.recipes import Recipe
 from layerlab.kinds.common.trial import Shape
 from layerlab.kinds.samples.driver import Inputs
 from layerlab.kinds.samples.rules import Distribution
@@ -47,16 +48,18 @@ class SamplesTask(Declaration):
     def options(self) -> TaskOptions:
         return {"refusals": {"sample-shape": "Its result does not have the shape asked for."}}
 
-    def freeze_case(self, recipe: Shape, random: Generator) -> Case[Inputs]:
-        repeats = max(FEWEST_REPEATS, math.ceil(DRAWS / math.prod(recipe)))
+    def freeze_case(self, recipe: Shape | Recipe, random: Generator) -> Case[Inputs]:
+        shape = recipe.values[0] if isinstance(recipe, Recipe) else recipe
+        # Known mistakes are told apart in the small cases.
+        known = () if isinstance(recipe, Recipe) and recipe.realistic else self.rivals(shape)
+        repeats = max(FEWEST_REPEATS, math.ceil(DRAWS / math.prod(shape)))
         scale, *rivals = (
-            float(f"{math.sqrt(variance):.10g}")
-            for variance in (self.oracle(recipe), *self.rivals(recipe))
+            float(f"{math.sqrt(variance):.10g}") for variance in (self.oracle(shape), *known)
         )
         if any(b < a * CLOSEST_SCALES for a, b in pairwise(sorted({scale, *rivals}))):
-            raise LayerlabError(f"{self.name}: two variances are too close to tell for {recipe}.")
+            raise LayerlabError(f"{self.name}: two variances are too close to tell for {shape}.")
         wanted = Distribution(
-            shape=(repeats, *recipe), family=self.family, scale=scale, rivals=rivals
+            shape=(repeats, *shape), family=self.family, scale=scale, rivals=rivals
         )
         check = Check("samples", "result", "distribution", None, "samples.distribution", wanted)
-        return Case(f"shape={recipe}", {"shape": recipe, "repeats": repeats}, [check])
+        return Case(f"shape={shape}", {"shape": shape, "repeats": repeats}, [check])

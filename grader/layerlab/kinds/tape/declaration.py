@@ -10,7 +10,6 @@ from layerlab.formats.pack import Case, Check
 from layerlab.kinds.common.declaration import Declaration, as_array, rounding_floor, tensor
 from layerlab.kinds.common.facts import fact
 from layerlab.kinds.common.recipes import Recipe, describe
-from layerlab.kinds.common.values import mixed
 from layerlab.kinds.tape.driver import ADD, DOT, MULTIPLY, Inputs, Pass
 
 _FACTS = {
@@ -18,6 +17,11 @@ _FACTS = {
     "constants": ("gradients", "constant-has-gradient", "A constant's .grad is no longer None."),
     "filled": ("precision", "zero-left-as-none", "A leaf's .grad is None after a gradient of 0."),
     "dtype": ("precision", "wrong-dtype", "A leaf's .grad does not have the dtype of its data."),
+    "own memory": (
+        "precision",
+        "gradient-shares-memory",
+        "A leaf's .grad shares its memory with another array, so a write to one changes both.",
+    ),
 }
 
 
@@ -55,7 +59,7 @@ class TapeTask(Declaration):
     """
 
     driver = "tape"
-    uses = ("within", "constant")
+    uses = ("within", "with_gradients", "constant")
 
     def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
         (program,), families = recipe.values, recipe.arguments
@@ -73,7 +77,7 @@ class TapeTask(Declaration):
             result, zero_first = results[which], index == len(order)
             given: Pass = {"root": roots[which].index, "zero first": zero_first}
             if result.ndim:
-                drawn = mixed(*result.shape).draw(random)
+                drawn = recipe.upstream_of(tuple(result.shape)).draw(random)
                 given["upstream"] = drawn.astype(as_array(result).dtype)
             passes.append(given)
             for leaf in variables.values() if zero_first else ():

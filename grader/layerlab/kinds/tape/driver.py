@@ -5,6 +5,7 @@ The class takes `data` and `requires_grad` for a leaf, or `parents` and `pullbac
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import combinations, product
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -69,7 +70,8 @@ def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
             return trial.stop(min(failed))
         for output, name in names.items():
             leaf = leaves[name]
-            trial.record(output, np.zeros_like(leaf.data) if leaf.grad is None else leaf.grad)
+            gradient = np.zeros_like(leaf.data) if leaf.grad is None else leaf.grad
+            trial.record(output, gradient, reusable=True)
         if index == 0:
             trial.record("visits", max(visits.values(), default=0) <= 1)
             trial.record("constants", all(leaves[name].grad is None for name in constants))
@@ -79,3 +81,12 @@ def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
                 for name in names.values()
             )
             trial.record("dtype", all(kept))
+            gradients = [leaves[name].grad for name in names.values()]
+            trial.record("own memory", not _overlap(gradients, [*upstream, *values[: len(leaves)]]))
+
+
+def _overlap(gradients: list[Any], others: list[Array]) -> bool:
+    """Whether a write into one of the gradients would change another of these arrays."""
+    arrays = [gradient for gradient in gradients if isinstance(gradient, np.ndarray)]
+    pairs = [*combinations(arrays, 2), *product(arrays, others)]
+    return any(np.shares_memory(first, second) for first, second in pairs)

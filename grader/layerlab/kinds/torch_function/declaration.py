@@ -45,7 +45,7 @@ class TorchFunctionTask(Declaration):
     """
 
     driver = "torch_function"
-    uses = ("within", "constant")
+    uses = ("within", "with_gradients", "constant")
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ class TorchFunctionTask(Declaration):
     ) -> None:
         super().__init__(
             reference,
-            cases=[*cases, *in_model],
+            cases=sorted([*cases, *in_model], key=lambda recipe: recipe.realistic),
             points=points,
             needs=needs,
             cpu_seconds=cpu_seconds,
@@ -94,7 +94,8 @@ class TorchFunctionTask(Declaration):
             if "constant" in getattr(family, "conditions", ())
         ]
         shape = self._output(arguments).shape
-        upstreams = {moment: mixed(*shape).draw(random).astype(other.dtype) for moment in _MOMENTS}
+        family = recipe.upstream_of(shape)
+        upstreams = {moment: family.draw(random).astype(other.dtype) for moment in _MOMENTS}
         inputs: Inputs = {
             "arguments": arguments,
             "other": other,
