@@ -110,7 +110,8 @@ class Dropping:
         hidden = [a for a in node.names if a not in shown and used_by(self._live, a)]
         if shown == node.names:
             return None
-        return [statement(shown)] * bool(shown) + [BEGIN, statement(hidden), END] * bool(hidden)
+        lines = [statement(shown)] if shown else []
+        return [*lines, BEGIN, statement(hidden), END] if hidden else lines
 
     def _parts(self, task: Name) -> set[Name]:
         """A task with the helpers that it uses, but not the other tasks."""

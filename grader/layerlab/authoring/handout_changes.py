@@ -24,7 +24,8 @@ def with_changes(
         names = [
             f"`{name}`" for name in dropped if dropped[name] == outcome and outcome != "removed"
         ]
-        opening += [sentence.format(listing(names))] * bool(names)
+        if names:
+            opening.append(sentence.format(listing(names)))
     gone = [name for name, outcome in dropped.items() if outcome != "ungraded"]
     parts = {}
     for name, text in sections(handout):

@@ -128,9 +128,10 @@ class Settings:
 
     def _adapt_task(self, declared: Declaration, table: Table, remarks: list[str]) -> Declaration:
         task = copy(declared)
-        trains = isinstance(task, TrainingTask)
-        has_images = isinstance(getattr(task, "data", None), Images)
-        table.allow(["points", "cpu_seconds", *["bar"] * trains, *["data"] * has_images])
+        keys = ["points", "cpu_seconds"]
+        if isinstance(task, TrainingTask):
+            keys += ["bar", "data"] if isinstance(task.data, Images) else ["bar"]
+        table.allow(keys)
         if isinstance(table.values.get("points"), dict):
             task.points = _points_by_aspect(task, table)
         elif total := table.number("points", 0.01, MOST_POINTS):
@@ -202,7 +203,7 @@ def _rescale(tasks: list[Declaration], total: float, table: Table) -> None:
     taken = round(sum(total_of(task.points) for task in tasks if task not in free), 4)
     left = round(total - taken, 4)
     if left < 0.01 * len(free) or (left and not free):
-        others = f", and {len(free)} task(s) need a share of the rest" * bool(free)
+        others = f", and {len(free)} task(s) need a share of the rest" if free else ""
         raise table.error("points", f"Tasks are given {taken:g} of these {total:g} points{others}.")
     shares = share_out(left, {task.name: total_of(task.points) for task in free}) if free else {}
     for task in free:

@@ -83,7 +83,7 @@ class Table:
         return names
 
     def number(self, key: str, least: float, most: float, whole: bool = False) -> Any:
-        wanted = f"a {'whole ' * whole}number from {least:g} to {most:.10g}"
+        wanted = f"a {'whole number' if whole else 'number'} from {least:g} to {most:.10g}"
         value = self._typed(key, int if whole else int | float, wanted)
         if value is not None and not (least <= value <= most and math.isfinite(value)):
             raise self.error(key, f"Expected {wanted}, found {value!r}.")
