@@ -1,13 +1,14 @@
 import pytest
 
 from layerlab.grading.intake import read_submission, source_from_cells
+from layerlab.grading.worker.stand_ins import Unseen
 from tests.intake.making import notebook, write
 
 
 def run(*cells):
     source = source_from_cells(cells)
     assert source.text.count("\n") == sum(cell.count("\n") + 1 for cell in cells)
-    names = {}
+    names = {"get_ipython": Unseen("IPython")}
     exec(source.text, names)
     return names
 
@@ -22,7 +23,8 @@ def run(*cells):
         "np.dot?\n?np.dot\nx = 1",
         "get_ipython().system(\n'ls')\nx = 1",
         "if True:\n    !ls\nx = 1",
-        "%time x = max(0,\n  1)",
+        "%time x = max(0, 1)",
+        "x = %time max(0, 1)",
         "%%time\nx = 1",
         "\n%%capture out\n%%time\nx = 1",
         "%%writefile solution/mlp.py\nx = 1",
@@ -33,9 +35,6 @@ def run(*cells):
         "x = '''\n%d\n!'''.count('%')",
         "x = len(')' '\\'') - 1\n%pwd",
         "ls = [1]\ncd = ls\nx = cd [0]",
-        "import layerlab\nx = 1\nlayerlab.check(\n'mlp')",
-        "from layerlab.notebook import check as c\nx = 1\nresult = c('mlp')\nc('mlp')",
-        "def check():\n    global x\n    x = 1\ncheck()",
     ],
 )
 def test_only_the_python_runs(cell):
@@ -55,12 +54,12 @@ def test_places_count_every_cell_and_test_cells_are_left_out(tmp_path):
 
     text = notebook(
         {"cell_type": "markdown", "source": "class ReLU: 0"},
-        "%pwd\nclass ReLU: n = 1",
+        "# A\nclass ReLU: n = 1",
         graded("assert False", grade=True, locked=True),
         graded("\nclass ReLU: n = 2", grade=True, solution=True),
     )
     source = read_submission(write(tmp_path, {"a.ipynb": text}), {"mlp": ["ReLU"]}).modules["mlp"]
-    assert source.text == "\nclass ReLU: n = 1\n\nclass ReLU: n = 2\n"
+    assert source.text == "# A\nclass ReLU: n = 1\n\nclass ReLU: n = 2\n"
     assert source.place(4) == "a.ipynb, cell 4, line 2"
 
 

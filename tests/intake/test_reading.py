@@ -128,11 +128,12 @@ def test_imported_files_come_along_but_cannot_replace_a_library(read):
     assert set(submission.modules) == {"mlp", "helpers", "a", "b", "deep"}
 
 
-def test_a_package_is_imported_but_its_inner_modules_ask_for_a_person(read):
-    files = {"mlp.py": "import helpers\nfrom util.maths import x\n" + MLP}
+def test_the_modules_in_an_imported_folder_get_dotted_names(read):
+    files = {"mlp.py": "import helpers\nfrom util.maths import x\n" + MLP, "other/b.py": "x = 1"}
     submission = read(files | {"helpers/__init__.py": "x = 1", "util/maths.py": "x = 1"})
-    assert paths(submission) == {"mlp": "mlp.py", "helpers": "helpers/__init__.py"}
-    assert len(submission.review) == 1 and "the folder util" in submission.review[0]
+    assert list(submission.modules) == ["mlp", "helpers", "util.maths", "util"]
+    assert paths(submission)["util.maths"] == "util/maths.py"
+    assert not submission.review
 
 
 def test_tasks_may_be_spread_over_files(read):

@@ -36,7 +36,7 @@ def reference_notebook(name):
     source = (ROOT / "solution" / f"{name}.py").read_text(encoding="utf-8")
     folder, pack = ROOT / "assignments" / name, public_pack(name, TEMPLATE)
     handout = (folder / "handout.md").read_text(encoding="utf-8")
-    return json.loads(notebook(pack, source, handout, folder, for_nbgrader=True))
+    return json.loads(notebook(pack, source, handout, folder.glob("figures/*"), for_nbgrader=True))
 
 
 def answer(name, task):
@@ -45,7 +45,8 @@ def answer(name, task):
 
 
 def solve(document, name, tasks=None):
-    for task in tasks or public_pack(name, TEMPLATE).modules[name]:
+    pack = public_pack(name, TEMPLATE)
+    for task in tasks or [task.name for task in pack.tasks + pack.stages]:
         cell(document, f"answer-{task}")["source"] = answer(name, task)
     return document
 

@@ -27,10 +27,11 @@ MLP = public_pack("mlp", TEMPLATE)
 
 
 class Kernel:
-    def __init__(self, client):
-        self.client = client
+    def __init__(self, manager, client):
+        self.manager, self.client = manager, client
 
-    def run(self, code, cell_id=None, deleted=()):
+    def run(self, code, cell_id=None, deleted=(), interrupt=False):
+        """With `interrupt`, the stop button is pressed at the cell's first output."""
         content = {"code": code, "silent": False, "store_history": True, "stop_on_error": False}
         metadata = {"cellId": cell_id, "deletedCells": list(deleted)}
         self.client.shell_channel.send(
@@ -45,6 +46,8 @@ class Kernel:
                 return outputs
             if message["msg_type"] not in ("status", "execute_input"):
                 outputs.append(message["content"] | {"type": message["msg_type"]})
+                if interrupt and len(outputs) == 1:
+                    self.manager.interrupt_kernel()
 
     def check(self, task, **options):
         *shown, value = self.run(f'import layerlab\nlayerlab.check("mlp", "{task}")', **options)
@@ -55,11 +58,11 @@ class Kernel:
 
 @pytest.fixture(scope="module")
 def kernel(tmp_path_factory):
+    """In an empty folder, as in Colab."""
     folder = tmp_path_factory.mktemp("kernel")
-    (folder / "interface.py").write_bytes((TEMPLATE / "interface.py").read_bytes())
     environment = os.environ | {"IPYTHONDIR": str(folder / ".ipython")}
     manager, client = start_new_kernel(cwd=folder, env=environment)
-    kernel = Kernel(client)
+    kernel = Kernel(manager, client)
     assert kernel.run(text(cell(reference_notebook("mlp"), "setup")), "setup") == []
     yield kernel
     client.stop_channels()
@@ -68,7 +71,8 @@ def kernel(tmp_path_factory):
 
 def test_a_check_names_the_mistake_and_follows_the_cell_as_it_is_mended(kernel):
     full = MLP.task("Dense").max_score
-    assert kernel.check("Dense")[0] == 0
+    score, (shown,) = kernel.check("Dense")
+    assert score == 0 and "since the kernel started" in shown["text/html"]
     kernel.run(averaging_dense(), "dense")
     (count,) = kernel.run("1")
     score, (shown,) = kernel.check("Dense")
@@ -104,6 +108,31 @@ def test_training_shows_progress_and_then_its_curve(kernel):
     assert score == MLP.task("train_mnist_model").max_score
     assert first["text/plain"].startswith("Training train_mnist_model")
     assert "<polyline" in last["text/html"]
+
+
+def test_an_interrupted_check_is_one_line_and_the_next_one_works(kernel):
+    for task in MLP.tasks:
+        kernel.run(answer("mlp", task.name), task.name)
+    *_, error = kernel.run('layerlab.check("mlp", "train_mnist_model")', interrupt=True)
+    assert error["traceback"] == ["layerlab: Interrupted."]
+    assert kernel.check("ReLU")[0] == MLP.task("ReLU").max_score
+
+
+def test_an_interrupted_cell_keeps_its_definitions_and_is_not_run_again(kernel):
+    endless = "print('going', flush=True)\nwhile True:\n    pass"
+    kernel.run(f"{answer('mlp', 'ReLU')}\n{endless}", "ReLU", interrupt=True)
+    *_, shown, _ = kernel.run('layerlab.check("mlp", quick=True)')
+    said = " ".join(shown["data"]["text/plain"].split())
+    assert "was interrupted" in said and "did not finish" not in said
+    assert kernel.check("ReLU")[0] == MLP.task("ReLU").max_score
+
+
+def test_a_slow_cell_keeps_only_what_definitions_need():
+    history = History()
+    history.record("def f(): return TABLE", 1)
+    history.record("import math\nTABLE = [1]\nmodel = train()\nmodel.fit()", 2).slow = True
+    kept = history.source("x").text.strip()
+    assert kept == "def f(): return TABLE\nimport math\nTABLE = [1]"
 
 
 def test_a_wrong_name_is_one_line_and_no_score(kernel):

@@ -11,7 +11,7 @@ from layerlab.authoring.release.nbgrader_plugin import ClearAnswers
 from layerlab.catalog import assignment_names, public_pack
 from layerlab.cli.init import init
 from layerlab.errors import LayerlabError
-from layerlab.formats.pack import Task
+from layerlab.formats.pack import Pack, Task
 from layerlab.formats.stubs import cut
 from layerlab.grading.grader import Grader
 from layerlab.grading.intake import read_submission
@@ -42,11 +42,12 @@ def workspace(tmp_path_factory):
 
 def statements(source):
     tree = ast.parse(source.replace("NotImplementedError()", "NotImplementedError"))
-    return sorted(ast.dump(node) for node in tree.body)
+    ours = ("get_ipython()", "import layerlab", "layerlab.")
+    return sorted(ast.dump(node) for node in tree.body if not ast.unparse(node).startswith(ours))
 
 
 def code_of(document):
-    return read_notebook(json.dumps(document), "notebook")[0].text
+    return read_notebook(json.dumps(document), "notebook").source.text
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -56,7 +57,8 @@ def test_a_notebook_holds_exactly_its_module_and_its_handout(name, workspace):
     stub = (TEMPLATE / "solution" / f"{name}.py").read_text(encoding="utf-8")
     assert statements(code_of(document)) == statements(stub)
     checks = [found for c in document["cells"] if (found := checked_by(text(c)))]
-    assert sorted(checks) == sorted((name, task.name) for task in public_pack(name).tasks)
+    pack = public_pack(name)
+    assert sorted(checks) == sorted((name, task.name) for task in pack.tasks + pack.stages)
     prose = "\n".join(text(c) for c in document["cells"] if c["cell_type"] == "markdown")
     handout = (TEMPLATE / "handouts" / name / "README.md").read_text(encoding="utf-8")
     assert prose.count('src="data:image/') == handout.count("](figures/")
@@ -76,7 +78,7 @@ def test_nbgrader_releases_the_stub_and_nothing_more(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_each_check_comes_after_all_the_code_that_its_task_uses(name):
     document = reference_notebook(name)
-    tasks = set(public_pack(name).modules[name])
+    tasks = set(public_pack(name).modules[name]) | {s.name for s in public_pack(name).stages}
     everything = ast.parse(code_of(document)).body
     so_far = []
     for current in document["cells"]:
@@ -86,6 +88,20 @@ def test_each_check_comes_after_all_the_code_that_its_task_uses(name):
             used = {n.id for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name)}
             later = {getattr(node, "name", None) for node in everything[len(nodes) :]}
             assert not used & later - tasks, current["id"]
+
+
+@pytest.mark.parametrize(
+    "lesson", ["## `step`\n\nFirst.\n\n## `Whole`\n", "## `Whole`\n\n### One `step`\n"]
+)
+def test_a_stage_has_its_own_answer_and_check_before_its_task_and_no_points(lesson):
+    body = "():\n    ### BEGIN SOLUTION\n    return 1\n    ### END SOLUTION\n\n\n"
+    whole, step = Task("Whole", "", {"value": 2}, []), Task("step", "", {"value": 0}, [])
+    pack = Pack("x", "X", [whole], {"x": ["Whole"]}, [], stages=[step])
+    module = f"def step{body}def Whole{body}"
+    document = json.loads(notebook(pack, module, f"# X\n\n{lesson}", [], for_nbgrader=True))
+    code = [c for c in document["cells"] if c["cell_type"] == "code"][1:]
+    assert [c["id"] for c in code] == ["answer-step", "check-step", "answer-Whole", "check-Whole"]
+    assert [c["metadata"]["nbgrader"].get("points") for c in code] == [None, None, None, 2]
 
 
 def test_given_code_follows_the_task_that_it_extends():
@@ -107,10 +123,10 @@ def test_given_code_follows_the_task_that_it_extends():
     ("old", "new", "complaint"),
     [("## `ReLU`", "## Other", "headed ## `ReLU`"), ("# A ", "![x](gone.svg)\n# A ", "gone.svg")],
 )
-def test_a_handout_that_cannot_be_a_notebook_is_refused(old, new, complaint, tmp_path):
+def test_a_handout_that_cannot_be_a_notebook_is_refused(old, new, complaint):
     handout = (TEMPLATE / "handouts/mlp/README.md").read_text(encoding="utf-8")
     with pytest.raises(LayerlabError, match=complaint):
-        notebook(public_pack("mlp"), "import math\n", handout.replace(old, new), tmp_path)
+        notebook(public_pack("mlp"), "import math\n", handout.replace(old, new), [])
 
 
 def test_init_needs_no_jupyter_remembers_the_choice_and_keeps_the_work(tmp_path):

@@ -59,6 +59,8 @@ def partly_right(document):
     cell(document, "answer-ReLU")["source"] = noisy
     cell(document, "reply-1")["source"] = "Because the rows sum to one."
     document["cells"].insert(3, own_cell("raise ValueError('scratch work')"))
+    as_text = {"cell_type": "markdown", "id": "own-text", "metadata": {}}
+    document["cells"].append(as_text | {"source": answer("mlp", "Softmax")})
 
 
 def untidy(document):
@@ -156,7 +158,15 @@ def test_from_release_to_export_the_scores_are_those_of_layerlab_grade(course, g
         assert book.find_grade("reply-1", "mlp", "mlp", "partly").needs_manual_grade
         assert not book.find_grade("reply-1", "mlp", "mlp", "blank").needs_manual_grade
 
+        flags = {s: book.find_submission_notebook("mlp", "mlp", s).flagged for s in STUDENTS}
+        assert flags["partly"] and not flags["right"]
+    cells = read(course / "autograded/partly/mlp/mlp.ipynb")["cells"]
+    assert "is a Markdown cell" in " ".join("".join(cells[0]["source"]).split())
+    number = cell({"cells": cells}, "answer-Dense")["execution_count"]
+    assert f"cell {number}, line" in str(cell({"cells": cells}, "check-Dense")["outputs"])
+
     feedback = (course / "feedback/partly/mlp/mlp.html").read_text()
+    assert f"[{number}]" in feedback
     assert "divided by the batch size" in feedback and "SEEN [" not in feedback
     shown, _ = cell(read(course / "autograded/partly/mlp/mlp.ipynb"), "check-Dense")["outputs"]
     for form in shown["data"].values():

@@ -16,14 +16,22 @@ class SourceFile:
     text: str
     cells: tuple[tuple[int, int], ...] = ()
     """For a notebook: each code cell's first line in `text`, and its place in the notebook."""
+    headings: tuple[str, ...] = ()
+    """The heading above each of `cells`, by which it is easier to find than by its number."""
+    unfolded: tuple[tuple[int, int], ...] = ()
+    """For an exported notebook: each line of `text` where one of the file's became several, and
+    how many more."""
 
     def place(self, line: int) -> str:
         """Where a line of `text` is, in the student's terms."""
         index = bisect_right(self.cells, line, key=lambda cell: cell[0]) - 1
         if index < 0:
-            return f"{self.path}:{line}"
+            added = sum(min(more, line - start) for start, more in self.unfolded if start < line)
+            return f"{self.path}:{line - added}"
         first_line, number = self.cells[index]
-        return f"{self.path}, cell {number}, line {line - first_line + 1}"
+        place = f"{self.path}, cell {number}, line {line - first_line + 1}"
+        heading = self.headings[index] if self.headings else ""
+        return f'{place} (under "{heading}")' if heading else place
 
     def line(self, number: int) -> str:
         """The text of a line, or nothing if there is no such line."""

@@ -7,6 +7,7 @@ from layerlab.authoring.freezing import hidden_pack, verified_pack
 from layerlab.catalog import interface_path
 from layerlab.errors import LayerlabError
 from layerlab.files import write_atomically
+from layerlab.formats.given import beside_packs
 from layerlab.formats.pack import Pack
 from layerlab.student.notebooks.hidden import hidden_path, read_hidden
 from layerlab.student.notebooks.writing import notebook
@@ -59,14 +60,16 @@ def release(course: Course, directory: Path, names: list[str]) -> list[str]:
 
 def _files(course: Course, pack: Pack) -> dict[str, bytes]:
     """nbgrader hands every file but the notebook to students as it is."""
-    name, folder = pack.assignment, course.folder(pack.assignment)
+    name = pack.assignment
     handout, figures = course.handout(name), course.figures(name)
-    source = notebook(pack, course.source(name), handout, folder, for_nbgrader=True)
+    source = notebook(pack, course.source(name), handout, figures, for_nbgrader=True)
     return {
         f"{name}.ipynb": source,
         "interface.py": interface_path().read_bytes(),
         CONFIG: _FOR_STUDENTS.encode(),
         f"packs/{name}.pack": pack.data,
+        **{f"{module}.py": text.encode() for module, text in pack.given_sources.items()},
+        **beside_packs(pack.given_sources, "packs/"),
         f"handouts/{name}/README.md": handout.encode(),
         **{f"handouts/{name}/figures/{path.name}": path.read_bytes() for path in figures},
     }
@@ -90,6 +93,8 @@ def _store_hidden(directory: Path, pack: Pack) -> list[str]:
         old = f"{BACKUPS}/hidden/{pack.assignment}-before-{pack.digest[:8]}.pack"
         write_atomically(directory / old, path.read_bytes(), mode=0o600)
         lines.append(f"{pack.assignment} has changed and has a new hidden pack. The old is {old}")
+    for name, data in beside_packs(pack.given_sources).items():
+        write_atomically(path.parent / name, data)
     write_atomically(path, pack.data, mode=0o600)
     return lines
 

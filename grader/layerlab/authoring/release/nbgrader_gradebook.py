@@ -109,6 +109,9 @@ class NbgraderBook:
                 moved or grade.needs_manual_grade
             )
             grade.auto_score = task.score
+        # A flag is never taken down: it may be the instructor's own.
+        for notebook in submission.notebooks if result.review else []:
+            notebook.flagged = True
         gradebook.db.commit()
         if submission.total_seconds_late > 0 or submission.late_submission_penalty:
             self._charge_lateness(student)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from textwrap import fill, indent
 from typing import Any
 
 from nbformat import from_dict
@@ -25,7 +26,7 @@ from layerlab.grading.intake import read_submission
 from layerlab.student.notebooks.cells import checked_by, marks
 from layerlab.student.notebooks.hidden import read_hidden
 from layerlab.student.notebooks.showing import bundle
-from layerlab.text import points
+from layerlab.text import one_line, points
 
 # Only a backstop: a check ends by itself, at its task's limit on CPU time.
 CHECK_SECONDS = 3600
@@ -151,10 +152,13 @@ class RunChecks(Execute):
             nb, resources = super().preprocess(nb, resources, km)
         for cell, (assignment, task) in checks:
             cell.outputs = _outputs(results[assignment], task, cell.metadata.nbgrader.points)
+        _show_positions(nb)
+        if reasons := [reason for result in results.values() for reason in result.review]:
+            _flag(nb, resources["nbgrader"], reasons)
         return nb, resources
 
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> Processed:
-        if _is_test(cell) and checked_by(cell.source):
+        if cell.cell_type == "code" and utils.is_locked(cell) and checked_by(cell.source):
             return cell, resources
         return super().preprocess_cell(cell, resources, index)
 
@@ -167,6 +171,28 @@ class RunChecks(Execute):
         for reason in result.review:
             self.log.warning("%s needs a look: %s", student, reason)
         return result
+
+
+def _show_positions(nb: Any) -> None:
+    """Advice names a cell by its position, so "cell 17" is to be the one marked [17]."""
+    for position, cell in enumerate(nb.cells, 1):
+        if cell.cell_type == "code":
+            for numbered in (cell, *(out for out in cell.outputs if "execution_count" in out)):
+                numbered.execution_count = position
+
+
+def _flag(nb: Any, known: Any, reasons: list[str]) -> None:
+    """Raise the formgrader's flag, and say why at the top of the notebook and its feedback."""
+    with Gradebook(known["db_url"]) as gradebook:
+        names = known["notebook"], known["assignment"], known["student"]
+        gradebook.find_submission_notebook(*names).flagged = True
+        gradebook.db.commit()
+    # Indented, so that the student's words in them stay text.
+    listed = "\n\n".join(indent(fill(one_line(reason, 600), 90), "    ") for reason in reasons)
+    cell = new_markdown_cell(f"**Flagged for a person to look at:**\n\n{listed}")
+    if nb.nbformat_minor < 5:
+        del cell["id"]
+    nb.cells.insert(0, cell)
 
 
 def _is_test(cell: Any) -> bool:

@@ -4,7 +4,10 @@ For a hidden pack nothing that a worker wrote is repeated: its words only choose
 """
 
 import builtins
+import re
 from dataclasses import dataclass
+
+import numpy as np
 
 from layerlab.errors import nearest
 from layerlab.formats.limits import Limits
@@ -26,6 +29,15 @@ _BY_KIND = {
         "missing-return", "Your code returns None.", "Is a return statement missing on some path?"
     ),
     "not-an-array": Finding(None, "Your code returns something that is not an array of numbers."),
+    "not-ndarray": Finding(
+        None, "Your code returns a list or the like, where a Model needs a NumPy array."
+    ),
+    "overwritten": Finding(
+        "output-overwritten",
+        "An array that your code had returned was changed by a later call.",
+        "The caller still holds that array. Return a new one from each call, and never write "
+        "into it afterwards.",
+    ),
     "too-large": Finding("wrong-shape", "Your result is far larger than the right one."),
     "input": Finding(None, "Your code asks for input, and nobody is there to type it."),
     "waiting": Finding(None, "Your code stopped to wait, and did not go on."),
@@ -104,7 +116,22 @@ _BY_WORDS: list[tuple[tuple[str, ...], Finding]] = [
     (("MemoryError",), _BY_KIND["memory"]),
     (("RecursionError",), Finding(None, "The recursion goes too deep.")),
     (("SystemExit",), Finding(None, "Your code calls exit.")),
-    (("PermissionError",), Finding(None, "Your code tries something that grading does not allow.")),
+    (
+        ("PermissionError", "URLError"),
+        Finding(
+            None,
+            "Your code tries something that grading does not allow.",
+            "There is no network and no second process, and files are only in the working folder.",
+        ),
+    ),
+    (
+        ("FileNotFoundError",),
+        Finding(
+            None,
+            "Your code opens a file or folder that is not there in grading.",
+            "Only your code is taken from what you hand in.",
+        ),
+    ),
 ]
 
 
@@ -134,11 +161,43 @@ class Explainer:
             return self._unavailable(fault)
         if fault.type == "NameError" and name:
             return self._undefined(name)
+        if self.is_of_another_numpy(fault):
+            name = self._removed_from_numpy(fault)
+            message = f"It uses np.{name}, which the NumPy that grades it no longer has."
+            return Finding(None, message, f"That is NumPy {np.__version__}: upgrade yours.")
         return self._usual(fault)
 
-    def absent(self, task: Task) -> str:
+    def is_of_another_numpy(self, fault: Fault) -> bool:
+        return fault.type == "AttributeError" and bool(self._removed_from_numpy(fault))
+
+    def _removed_from_numpy(self, fault: Fault) -> str:
+        """NumPy says so in its error, which does not always carry the name."""
+        if not re.search("was removed in the NumPy|deprecated alias", fault.message):
+            return ""
+        names = re.findall(r"`np\.(\w+)`", fault.message)
+        return names[0] if names and self.places.mentions(names[0]) else ""
+
+    def loss_of(self, name: str) -> LeftOut | None:
+        """The statement that would have defined or imported `name`, had it run."""
+        binds = re.compile(rf"\bimport\b.*\b{name}\b|^[^=(]*\b{name}\b[^=(]*=[^=]")
+        stars = re.compile(r"\bimport +\*")
+        lines = [
+            (item, self.places.code(frame))
+            for item in reversed(self.left_out)
+            for frame in self.places.real([_frame_of(item)])
+        ]
+        found = [item for item, code in lines if item.defines == name or binds.search(code)]
+        found += [item for item, code in lines if stars.search(code)]
+        return found[0] if found else None
+
+    def renamed(self, task: Task) -> str | None:
+        """A definition of the student's whose name is nearly the task's."""
         others = {name for names in self.pack.modules.values() for name in names}
-        guess = nearest(task.name, set(self.places.definitions()[:500]) - others)
+        others |= {stage.name for stage in self.pack.stages}
+        return nearest(task.name, set(self.places.definitions()[:500]) - others)
+
+    def absent(self, task: Task) -> str:
+        guess = self.renamed(task)
         advice = f" Is {one_line(guess, 60)} meant to be it?" if guess else ""
         return f"No definition of {task.name} was found.{advice}"
 
@@ -177,12 +236,18 @@ class Explainer:
             "memory": "it ran out of memory",
             "crash": "it ended the Python process",
             "garbled": "it interfered with the grader",
+            "too-long": "it holds too much data to read",
             "not-started": "it uses something that is not written yet",
         }
         if fault.kind in fixed:
             return fixed[fault.kind]
+        if fault.kind == "replaces":
+            name = fault.name if self.places.mentions(fault.name) else "definition"
+            return f"it would put a library's {name} in the place of yours"
         if fault.kind == "syntax":
-            return f"of a syntax error ({one_line(fault.message, 120)})"
+            # Python's own line numbers are not those of a notebook's cells.
+            message = re.sub(r" \(detected at line \d+\)| on line \d+", "", fault.message)
+            return f"of a syntax error ({one_line(message, 120)})"
         if fault.kind == "unavailable" and self.places.mentions(fault.name):
             return f"it uses {fault.name}, which is not available"
         if fault.type == "SystemExit":
@@ -204,8 +269,8 @@ class Explainer:
     def _unavailable(self, fault: Fault) -> Finding:
         name = fault.name or ("torch" if "needs torch" in fault.message else "")
         module, _, item = name.removeprefix("solution.").partition(".")
-        if item and (broken := self._undefined(item)).hint == "Mend that first.":
-            return broken
+        if item and self.places.mentions(item) and self.loss_of(item):
+            return self._undefined(item)
         if module in self.pack.modules and not item:
             return Finding(None, f"It needs solution/{module}.py, which was not handed in.")
         shown = name if name == "torch" or self.places.mentions(name) else "a package"
@@ -216,9 +281,8 @@ class Explainer:
         return Finding(None, message, f"You may use {allowed}.")
 
     def _undefined(self, name: str) -> Finding:
-        for item in self.left_out:
-            if item.defines == name:
-                return Finding(None, f"It needs {name}. {self.note(item)}", "Mend that first.")
+        if item := self.loss_of(name):
+            return Finding(None, f"It needs {name}. {self.note(item)}", "Mend that first.")
         for module, names in list(self.pack.modules.items())[1:]:
             if name in names and not self.places.defines(name):
                 return Finding(

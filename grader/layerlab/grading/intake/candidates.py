@@ -1,13 +1,15 @@
 """A file that may hold a student's code."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from layerlab.formats.submission import SourceFile
 from layerlab.grading.intake import outline
 from layerlab.grading.intake.files import MAX_SOURCE_MB, MB, File, Refused
+from layerlab.grading.intake.magics import script_as_python
 from layerlab.grading.intake.notebooks import read_notebook, with_plain_line_ends
-from layerlab.text import decode
+from layerlab.text import decode, listing
 
 _EXTENSIONS = re.compile(r"(?:\.(?:py3?|pyw|ipynb|txt|json))+$")
 _DOCUMENTS = (b"%PDF", b"{\\rtf", b"\xd0\xcf\x11\xe0", b"\x89PNG", b"\xff\xd8\xff", b"PK\x03\x04")
@@ -33,6 +35,7 @@ class Candidate:
         self.fault: str | None = None
         """Why the file cannot be used. Its source is then empty."""
         self.saves: list[str] = []
+        self.not_run: list[tuple[str, str]] = []
         self._text = ""
         try:
             self._text = self._read(file)
@@ -46,6 +49,11 @@ class Candidate:
             raise Refused(f"{self.path} is not plain text. Hand in the Python file or notebook.")
         # Python refuses these, which joined files and interrupted saves leave behind.
         text = with_plain_line_ends(re.sub("[\x00\x1a\ufeff]", "", decoded.content))
+        if re.match(r"(?i)\s*+<(?:!doctype|html|head|meta|!--|\?xml)", text):
+            raise Refused(
+                f"{self.path} is a web page, not code. Download the notebook or module itself "
+                "(File > Download), and hand that in."
+            )
         if len(text) > MAX_SOURCE_MB * MB and not _is_notebook(text):
             raise Refused(f"{self.path} holds more than {MAX_SOURCE_MB} MB of code.")
         return text
@@ -53,13 +61,15 @@ class Candidate:
     @cached_property
     def source(self) -> SourceFile:
         if not _is_notebook(self._text):
-            return SourceFile(self.path, self._text)
+            text, unfolded = script_as_python(self._text)
+            return SourceFile(self.path, text, unfolded=unfolded)
         try:
-            source, self.saves = read_notebook(self._text, self.path)
+            notebook = read_notebook(self._text, self.path)
         except Refused as refusal:
             self.fault = str(refusal)
             return SourceFile(self.path, "")
-        return source
+        self.saves, self.not_run = notebook.saves, notebook.not_run
+        return notebook.source
 
     @property
     def is_blank(self) -> bool:
@@ -79,15 +89,27 @@ class Candidate:
         return outline.written_parts(self.source.text)
 
     def work(self, tasks: list[str]) -> set[str]:
-        """The written parts of these tasks, without those that every stub comes with."""
-        return {
-            part
-            for part in self.parts
-            if outline.owner_of(part) in tasks and not part.endswith((".__init__", ".build"))
-        }
+        """The written parts of these tasks."""
+        return {part for part in _own(self.parts) if outline.owner_of(part) in tasks}
+
+    def work_not_run(self, tasks: list[str]) -> list[str]:
+        """A remark for each cell that is not run, and has parts of a task that the code lacks."""
+        remarks = []
+        for text, why in [] if self.is_blank else self.not_run:
+            if not any(f"class {task}" in text or f"def {task}" in text for task in tasks):
+                continue
+            parts = outline.written_parts(text).keys() - self.parts.keys()
+            if lost := [task for task in tasks if task in map(outline.owner_of, _own(parts))]:
+                remarks.append(f"{self.path}: your {listing(lost)} was not run, because {why}.")
+        return remarks
 
     def disagrees_with(self, other: "Candidate") -> bool:
         return any(other.parts.get(part, code) != code for part, code in self.parts.items())
+
+
+def _own(parts: Iterable[str]) -> list[str]:
+    """Without the parts that every stub comes with."""
+    return [part for part in parts if not part.endswith((".__init__", ".build"))]
 
 
 def _is_notebook(text: str) -> bool:

@@ -2,135 +2,88 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from layerlab.formats.submission import SourceFile
 from layerlab.grading.intake.files import MAX_SOURCE_MB, MB, Refused
+from layerlab.grading.intake.magics import cell_as_python, saved_module
+from layerlab.text import one_line
 
-# Patterns are strings, compiled on first use: most submissions are not notebooks.
-_TOKEN = r"""\\.|\"\"\"|'''|["'#()\[\]{}]"""
-_IPYTHON = (
-    r"[%!?]|[\w, ]++=\s*+(?:!|%[A-Za-z])|[\w.*]++\?{1,2}\s*$|get_ipython\(\)\."
-    r"|(?:pip3?|conda) install |(?:cd|ls) [\w~/]|(?:ls|pwd)\s*$"
-)
-_WRITE_FILE = r"%%(?:writefile|file)\s++(?:-\w+\s+)?[\"']?(?:\S*/)?(\w+)\.py\b"
-_RUNS_ITS_BODY = r"%%(?:time|capture|prun|debug|python3?)\b"
+
+@dataclass
+class Notebook:
+    source: SourceFile
+    saves: list[str]
+    """The modules that it writes with %%writefile."""
+    not_run: list[tuple[str, str]]
+    """The text of each cell that a kernel does not run, and where it is and why."""
 
 
 def source_from_cells(cells: Iterable[str], path: str = "notebook") -> SourceFile:
-    """Join code cells, numbered from 1, without magics, shell lines and calls to layerlab.
+    """Join code cells, numbered from 1, as plain Python.
 
     Pass an empty string for a cell that has a number but is not to be run.
     """
     lines: list[str] = []
     starts = []
-    grader_names = {"layerlab"}
     for number, cell in enumerate(cells, start=1):
         if cell.strip():
             starts.append((len(lines) + 1, number))
-            lines += _as_python(_cell_lines(cell), grader_names)
-    text = "\n".join(lines).encode("utf-8", "replace").decode().replace("\x00", "")
-    return SourceFile(path, text + "\n", tuple(starts))
+            lines += cell_as_python(_tidy(cell)).split("\n")
+    return SourceFile(path, "\n".join(lines) + "\n", tuple(starts))
 
 
-def read_notebook(text: str, path: str) -> tuple[SourceFile, list[str]]:
-    """A notebook's code, and the names of the modules that it saves with %%writefile."""
+def read_notebook(text: str, path: str) -> Notebook:
     try:
         notebook = json.loads(text, strict=False)
         cells = (notebook if "cells" in notebook else notebook["worksheets"][0])["cells"]
-        sources = [_code_of(cell) for cell in cells]
+        texts = ["".join(cell.get("source") or cell.get("input") or "") for cell in cells]
+        kinds = [str(cell.get("cell_type")) for cell in cells]
+        code = [
+            text if _is_run(cell, text) else "" for cell, text in zip(cells, texts, strict=True)
+        ]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise Refused(f"{path} is damaged: it cannot be opened as a notebook.") from None
-    if sum(map(len, sources)) > MAX_SOURCE_MB * MB:
+    if sum(map(len, code)) > MAX_SOURCE_MB * MB:
         raise Refused(f"{path} holds more than {MAX_SOURCE_MB} MB of code.")
-    written = (re.match(_WRITE_FILE, source.lstrip()) for source in sources)
-    return source_from_cells(sources, path), [match[1] for match in written if match]
-
-
-def _code_of(cell: dict[str, Any]) -> str:
-    marks = (cell.get("metadata") or {}).get("nbgrader") or {}
-    if cell.get("cell_type") != "code" or (marks.get("grade") and not marks.get("solution")):
-        return ""
-    return "".join(cell.get("source") or cell.get("input") or "")
-
-
-def _cell_lines(cell: str) -> list[str]:
-    """A cell's lines, after what IPython does to a cell as a whole."""
-    lines = with_plain_line_ends(cell).rstrip("\n").split("\n")
-    for index, line in enumerate(lines):
-        code = line.lstrip()
-        if code.startswith("%%"):
-            written = re.match(_WRITE_FILE, code)
-            is_own_module = written and not re.match(r"interface$|conftest$|test_", written[1])
-            if not is_own_module and not re.match(_RUNS_ITS_BODY, code):
-                return [""] * len(lines)
-            lines[index] = ""
-        elif code and not code.startswith("#"):
-            indent = line[: len(line) - len(code)]
-            return [line.removeprefix(indent) for line in lines]
-    return lines
-
-
-def _as_python(lines: list[str], grader_names: set[str]) -> Iterator[str]:
-    start = 0
-    while start < len(lines):
-        code = lines[start].lstrip()
-        indent = lines[start][: len(lines[start]) - len(code)]
-        if timed := re.match(r"%time\s+(?=\S)", code):
-            code = code[timed.end() :]
-            lines[start] = indent + code
-        is_ipython = re.match(_IPYTHON, code) is not None
-        end = start + 1
-        if is_ipython and not code.startswith("get_ipython"):
-            while end < len(lines) and lines[end - 1].endswith("\\"):
-                end += 1
-        else:
-            end = _statement_end(lines, start)
-        if is_ipython or _uses_grader(" ".join(lines[start:end]).strip(), grader_names):
-            yield indent + "pass" if indent else ""
-            yield from [""] * (end - start - 1)
-        else:
-            yield from lines[start:end]
-        start = end
-
-
-def _statement_end(lines: list[str], start: int) -> int:
-    """The line after a statement, so that a `%` or `!=` that continues one is left alone."""
-    depth, quote = 0, ""
-    for index in range(start, len(lines)):
-        continued = lines[index].endswith("\\")
-        for token in re.findall(_TOKEN, lines[index]):
-            if quote:
-                quote = "" if token.startswith(quote) else quote
-            elif token == "#":
-                continued = False
-                break
-            elif token[0] in "\"'":
-                quote = token
-            else:
-                depth += (token in "([{") - (token in ")]}")
-        if len(quote) == 1 and not continued:
-            quote = ""
-        if depth <= 0 and not quote and not continued:
-            return index + 1
-    return len(lines)
-
-
-def _uses_grader(statement: str, names: set[str]) -> bool:
-    """Whether a statement imports or calls layerlab. `names` learns what was imported."""
-    if imported := re.match(r"from\s+layerlab[\w.]*\s+import\b([^#;]*)", statement):
-        for item in imported[1].split(","):
-            names.update(re.findall(r"\w+", item.replace("*", "check"))[-1:])
-        return True
-    if imported := re.match(r"import\s+layerlab\b[\w.]*+(?:\s+as\s+(\w+))?\s*(?:#|$)", statement):
-        names.add(imported[1] or "layerlab")
-        return True
-    if defined := re.match(r"def\s+(\w+)", statement):
-        names.discard(defined[1])
-    called = re.match(r"(?:\w++\s*+=\s*+|assert\s++|(?:float|print)\()?(\w++)[.(]", statement)
-    return called is not None and called[1] in names
+    source = source_from_cells(code, path)
+    headings = _headings(kinds, texts)
+    source = replace(source, headings=tuple(headings[number - 1] for _, number in source.cells))
+    not_run = []
+    for number, (cell, kind) in enumerate(zip(texts, kinds, strict=True), 1):
+        magic = re.match(r"\s*+(%%\w+)", cell)
+        if kind != "code":
+            kind = "Markdown" if kind == "markdown" else "raw"
+            not_run.append((cell, f"cell {number} is a {kind} cell. Make it a code cell"))
+        elif magic and not cell_as_python(_tidy(cell)).strip():
+            not_run.append((cell, f"cell {number} starts with {magic[1]}. Remove that line"))
+    saves = (saved_module(cell.lstrip().partition("\n")[0]) for cell in code)
+    return Notebook(source, [name for name in saves if name], not_run)
 
 
 def with_plain_line_ends(text: str) -> str:
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _tidy(cell: str) -> str:
+    text = cell.encode("utf-8", "replace").decode().replace("\x00", "")
+    return with_plain_line_ends(text).rstrip("\n")
+
+
+def _is_run(cell: dict[str, Any], text: str) -> bool:
+    """An instructor's test is not, unless the student has written work into it or a copy of it."""
+    marks = (cell.get("metadata") or {}).get("nbgrader") or {}
+    is_test = marks.get("grade") and not marks.get("solution")
+    holds_work = is_test and re.search(r"(?m)^(?:class|def) |layerlab\.check", text)
+    return cell.get("cell_type") == "code" and bool(not is_test or holds_work)
+
+
+def _headings(kinds: list[str], texts: list[str]) -> list[str]:
+    """For each cell, the last heading above it."""
+    headings = [""]
+    for kind, text in zip(kinds, texts, strict=True):
+        found = re.findall(r"(?m)^#{1,2} +(.+)", text) if kind == "markdown" else []
+        headings.append(one_line(found[-1].replace("`", ""), 40) if found else headings[-1])
+    return headings

@@ -27,8 +27,8 @@ def imported_names(text: str) -> dict[str, bool]:
             listed = [package]
         for dotted in listed:
             is_local = dotted.startswith((".", "solution."))
-            name = dotted.rpartition(".")[2] if is_local else dotted.partition(".")[0]
-            names[name] = is_local or names.get(name, False)
+            parts = dotted.lstrip(".").removeprefix("solution.").split(".")
+            names[parts[0]] = is_local or names.get(parts[0], False)
     return names
 
 

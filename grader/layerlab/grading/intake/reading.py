@@ -160,6 +160,7 @@ class _Reader:
 
 def _is_code(file: File) -> bool:
     is_given = module_name(file.name) in ("interface", "conftest")
+    is_given = is_given or re.search(r"(?:^|/)handouts/[^/]+/pictures\.py$", file.path) is not None
     return _CODE.search(file.name[-255:]) is not None and not is_given
 
 

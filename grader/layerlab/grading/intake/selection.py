@@ -26,6 +26,7 @@ class Selection:
         self.chosen: dict[str, Candidate] = {}
         self._candidates = candidates
         self._undecided: set[str] = set()
+        self._folders: dict[str, str] = {}
         (own_name, own_tasks), *earlier = modules.items()
         own = self._find(own_name, own_tasks)
         if own is None:
@@ -36,13 +37,17 @@ class Selection:
         self._add_imported()
         self._add_scattered(own_tasks)
         self._add_imported()
+        for remark in own.work_not_run(own_tasks):
+            self._flag(remark)
 
     def sources(self) -> dict[str, SourceFile]:
-        return {name: candidate.source for name, candidate in self.chosen.items()}
+        sources = {name: candidate.source for name, candidate in self.chosen.items()}
+        return with_packages(sources)
 
     def _find(self, name: str, tasks: list[str]) -> Candidate | None:
         """By file name, unless that file is untouched and the work is in another."""
         fitting = [c for c in self._candidates if c.name == name or c.defines(tasks)]
+        fitting = fitting or [c for c in self._candidates if c.work_not_run(tasks)]
         fitting = [candidate for candidate in fitting if not candidate.is_blank]
         if len(fitting) < 2:
             return fitting[0] if fitting else None
@@ -91,24 +96,40 @@ class Selection:
         while pending:
             importer = pending.pop()
             for name, is_local in imported_names(importer.source.text).items():
-                is_taken = name in self.chosen or name in self._undecided or name in _INSTALLED
+                is_taken = name in self._undecided or name in _INSTALLED or not name.isidentifier()
                 if is_taken or (not is_local and name in sys.stdlib_module_names):
                     continue
-                if found := self._imported_by(importer, name):
+                is_wanted = name not in self.chosen and not (
+                    is_local and self._is_in_package(importer)
+                )
+                if is_wanted and (found := self._imported_by(importer, name)):
                     self.chosen[name] = found
                     pending.append(found)
-                if self._reaches_into_folder(importer, name):
-                    self._flag(
-                        f"{importer.path} imports from the folder {name}. Modules inside a folder "
-                        "cannot be imported in grading: keep helpers beside the main file."
-                    )
+                pending += self._add_folder(importer, name)
 
-    def _reaches_into_folder(self, importer: Candidate, name: str) -> bool:
-        inside = f"{importer.path.rpartition('/')[0]}/{name}/".lstrip("/")
-        if name == "solution" or not any(c.path.startswith(inside) for c in self._candidates):
-            return False
-        dotted = re.search(rf"(?:from|import) +{re.escape(name)}\.", importer.source.text)
-        return name not in self.chosen or dotted is not None
+    def _is_in_package(self, candidate: Candidate) -> bool:
+        """Whether its relative imports are served by a folder that has been added."""
+        names = [name for name, chosen in self.chosen.items() if chosen is candidate]
+        return all("." in name or name in self._folders for name in names)
+
+    def _add_folder(self, importer: Candidate, name: str) -> list[Candidate]:
+        """The modules in the folder `name` that is nearest to the importer, under dotted names."""
+        holders = {
+            match[0] for c in self._candidates if (match := re.match(rf"(?:.*/)?{name}/", c.path))
+        }
+        if name == "solution" or name in self._folders or not holders:
+            return []
+        above = [f for f in holders if importer.path.startswith(f.removesuffix(f"{name}/"))]
+        folder = max(above, key=len) if above else min(holders)
+        self._folders[name] = folder
+        found = []
+        for candidate in self._candidates:
+            inner = candidate.path.removeprefix(folder)
+            if inner != candidate.path and inner.endswith(".py"):
+                dotted = f"{name}/{inner}".removesuffix(".py").removesuffix("/__init__")
+                if self.chosen.setdefault(dotted.replace("/", "."), candidate) is candidate:
+                    found.append(candidate)
+        return found
 
     def _imported_by(self, importer: Candidate, name: str) -> Candidate | None:
         """As in Python, a file beside the importer comes first."""
@@ -146,6 +167,13 @@ class Selection:
     def _flag(self, remark: str) -> None:
         self.notes.append(remark)
         self.review.append(remark)
+
+
+def with_packages(sources: dict[str, SourceFile]) -> dict[str, SourceFile]:
+    """With an empty module for each folder that has no __init__.py."""
+    folders = {name[: dot.start()] for name in sources for dot in re.finditer(r"\.", name)}
+    missing = sorted(folders - sources.keys())
+    return sources | {name: SourceFile(name.replace(".", "/") + "/", "") for name in missing}
 
 
 def _is_in_solution(candidate: Candidate) -> bool:

@@ -1,45 +1,17 @@
-"""What student code may import, and why an import that is never used costs nothing."""
+"""What student code may import. A failed import costs only the code that needs its result."""
 
 import ast
 import builtins
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from copy import copy
 from functools import cache
-from types import ModuleType
-from typing import Any, NoReturn
+from types import FrameType, ModuleType
+from typing import Any
 
-from layerlab.grading.worker.statements import split
-from layerlab.kinds.common.faults import Sources
-
-
-class NotAvailable(ImportError):
-    """Student code has used something whose import failed."""
-
-    kind = "unavailable"
-
-
-class Unavailable:
-    """Stands in for what could not be imported, and fails only when it is used."""
-
-    __all__: tuple[str, ...] = ()
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __getattr__(self, attribute: str) -> "Unavailable":
-        if attribute.startswith("__"):
-            raise AttributeError(attribute)
-        return self
-
-    def __instancecheck__(self, value: object) -> bool:
-        return False
-
-    def fail(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise NotAvailable(f"{self._name} could not be imported", name=self._name)
-
-    __call__ = __mro_entries__ = __getitem__ = __iter__ = __array__ = __float__ = __bool__ = fail
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = fail
-    __truediv__ = __rtruediv__ = __pow__ = __neg__ = fail
+from layerlab.grading.worker.stand_ins import Unavailable, Unseen, only_shows
+from layerlab.grading.worker.statements import Statement
+from layerlab.grading.worker.substitutes import allow_thread_pools, substitute
 
 
 class OnlyAllowed:
@@ -54,44 +26,94 @@ class OnlyAllowed:
             raise ModuleNotFoundError(f"No module named {name!r} in this task", name=name)
 
 
-def forgiving_import(sources: Sources) -> Callable[..., Any]:
-    """An `__import__` for student code, which puts off a failure until the name is used.
+class ForgivingImport:
+    """An `__import__` for student code, which gives a stand-in for what cannot be imported.
 
     Inside a `try` the failure is raised as usual, since the student has a fallback ready.
+    `statements` has each file's, by path. Nothing is put in the place of the `real` modules.
     """
 
-    @cache
-    def lines_inside_try(path: str) -> set[int]:
-        from_statements = (statement.node for statement in split(sources[path], path))
-        return {
-            line
-            for top in from_statements
-            if top is not None
-            for node in ast.walk(top)
-            if isinstance(node, ast.Try) and node.handlers
-            for line in range(node.lineno, node.handlers[0].lineno)
-        }
+    def __init__(self, statements: dict[str, list[Statement]], real: Collection[str]) -> None:
+        self._statements = statements
+        self._real = real
+        self._lines_inside_try = cache(self._find_lines_inside_try)
+        self._substitute = cache(substitute)
+        self.ignores_try = False
 
-    def expects_failure() -> bool:
-        frame = sys._getframe(2)
-        path = frame.f_code.co_filename
-        return path not in sources or frame.f_lineno in lines_inside_try(path)
-
-    def import_(
-        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    def __call__(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
+        caller, fromlist = sys._getframe(1), tuple(fromlist or ())
         try:
-            module = builtins.__import__(name, globals, locals, fromlist, min(level, 1))
-            missing = [item for item in fromlist or () if item != "*" and not hasattr(module, item)]
+            module = self._import(name, globals, fromlist, level)
         except ImportError as error:
-            if expects_failure():
+            if self._expects_failure(caller):
                 raise
-            return Unavailable(error.name or name)
-        if not missing or expects_failure():
+            module = Unavailable(error.name or name)
+        if "*" in fromlist and (isinstance(module, Unavailable) or name == "pylab"):
+            return self._for_star(module, caller)
+        missing = [item for item in fromlist if item != "*" and not hasattr(module, item)]
+        if not missing or self._expects_failure(caller):
             return module
         patched = ModuleType(module.__name__)
         for item in fromlist:
             setattr(patched, item, getattr(module, item, Unavailable(f"{module.__name__}.{item}")))
         return patched
 
-    return import_
+    def _import(self, name: str, names: Any, fromlist: tuple[str, ...], level: int) -> Any:
+        top = name.partition(".")[0]
+        if level:
+            # The file may have lain deeper in the student's folders than it does here.
+            level = min(level, str(names.get("__package__")).count(".") + 1)
+        elif top not in self._real:
+            if module := self._substitute(name):
+                return module
+            if only_shows(name if fromlist else top):
+                return Unseen(top)
+            if top == "multiprocessing":
+                allow_thread_pools()
+        return builtins.__import__(name, names, None, fromlist, level)
+
+    def _for_star(self, module: Any, caller: FrameType) -> ModuleType:
+        """Which names it has is not known, so it offers those that the file gets nowhere else."""
+        read: set[str] = set()
+        taken = {*caller.f_globals, *caller.f_builtins}
+        for node in self._nodes(caller.f_code.co_filename):
+            if isinstance(node, ast.Name):
+                (read if isinstance(node.ctx, ast.Load) else taken).add(node.id)
+            elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+                taken.add(node.name)
+        offered = ModuleType("offered")
+        vars(offered).update(vars(module))
+        for name in read - taken:
+            setattr(offered, name, getattr(module, name, None))
+        return offered
+
+    def _expects_failure(self, caller: FrameType) -> bool:
+        path = caller.f_code.co_filename
+        if path not in self._statements:
+            return True
+        return not self.ignores_try and caller.f_lineno in self._lines_inside_try(path)
+
+    def _find_lines_inside_try(self, path: str) -> set[int]:
+        tries = (node for node in self._nodes(path) if isinstance(node, ast.Try) and node.handlers)
+        return {line for node in tries for line in range(node.lineno, node.handlers[0].lineno)}
+
+    def _nodes(self, path: str) -> list[ast.AST]:
+        tops = (statement.node for statement in self._statements.get(path, []) if statement.node)
+        return [node for top in tops for node in ast.walk(top)]
+
+
+def imports_passed_over(node: ast.stmt, names: Collection[str]) -> list[ast.stmt]:
+    """The imports inside an `if`, a `try` or a `with` that have not bound their names."""
+    found: list[ast.stmt] = []
+    for inner in getattr(node, "body", []) + getattr(node, "orelse", []):
+        if isinstance(inner, ast.If | ast.Try | ast.With):
+            found += imports_passed_over(inner, names)
+        elif isinstance(inner, ast.Import | ast.ImportFrom):
+            for alias in inner.names:
+                if (alias.asname or alias.name.partition(".")[0]) not in names:
+                    single = copy(inner)
+                    single.names = [alias]
+                    found.append(single)
+    return found

@@ -1,25 +1,22 @@
 """Loading a submission's modules from their text, one top-level statement at a time."""
 
-import __future__
-
-import ast
 import builtins
 import linecache
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from layerlab.grading.worker.imports import Unavailable, forgiving_import
+from layerlab.grading.worker.execution import Execution
+from layerlab.grading.worker.imports import ForgivingImport
+from layerlab.grading.worker.stand_ins import Unseen, is_stand_in
 from layerlab.grading.worker.statements import Statement, split
-from layerlab.kinds.common.faults import Refusal, describe
+from layerlab.kinds.common.faults import Refusal
 
 PACKAGE = "solution"
-# A given file's switch to a library's version of a task. It is never on in grading.
-SHORTCUT = "USE_FAST_CONVOLVE"
 
 
 class Loader:
@@ -31,30 +28,43 @@ class Loader:
         reserved: set[str],
         overrides: dict[str, Any],
         may_run: Callable[[str, Statement], bool] = lambda path, statement: True,
+        switches: Collection[str] = ("USE_FAST_CONVOLVE",),
     ) -> None:
         self.files = files
         self.sources = {file["path"]: file["text"] for file in files.values()}
         self.left_out: list[dict[str, Any]] = []
         self._reserved = reserved
         self._may_run = may_run
-        self._builtins = vars(builtins) | {"__import__": forgiving_import(self.sources)} | overrides
+        self._switches = switches
+        self._statements: dict[str, list[Statement]] = {}
+        # tqdm is always allowed, but its bars for notebooks need widgets.
+        real = {*files.keys() - reserved, *reserved - sys.stdlib_module_names - {"tqdm"}}
+        self._import = ForgivingImport(self._statements, real)
+        self._builtins = vars(builtins) | overrides
+        self._builtins |= {
+            "__import__": self._import,
+            "display": self._display,
+            "get_ipython": Unseen("IPython"),
+        }
         self._order: list[ModuleType] = []
 
     def load(self, own: str) -> None:
-        """Import every module, the assignment's own first."""
+        """Import the assignment's own module, then the others, bar those inside a package."""
         sys.meta_path.insert(0, self)
+        keep_off(self._switches)
         for path, text in self.sources.items():
             linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
         for name in sorted(self.files, key=lambda name: name != own):
-            self._order.append(import_module(f"{PACKAGE}.{name}"))
+            if "." not in name:
+                self._order.append(import_module(f"{PACKAGE}.{name}"))
 
     def find(self, name: str) -> Any:
         """A definition by name: from the own module, or else from the one other that has it."""
         found: list[Any] = []
         for module in self._order:
             value = vars(module).get(name)
-            if isinstance(value, Unavailable):
-                value.fail()
+            if is_stand_in(value):
+                value._fail()  # type: ignore[union-attr]
             if value is not None and not any(value is other for other in found):
                 found.append(value)
             if module is self._order[0] and (found or self._was_left_out(name, module)):
@@ -69,9 +79,13 @@ class Loader:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         short = name.removeprefix(f"{PACKAGE}.")
-        is_own = short in self.files and (short != name or name not in self._reserved)
-        if name in (PACKAGE, f"{PACKAGE}.interface") or is_own:
-            return ModuleSpec(name, self, is_package=name == PACKAGE)  # type: ignore[arg-type]
+        top, last = short.partition(".")[0], short.rpartition(".")[2]
+        is_ours = short != name or (top in self.files and top not in self._reserved)
+        if name == PACKAGE or (is_ours and (short in self.files or last == "interface")):
+            is_package = name == PACKAGE or any(key.startswith(f"{short}.") for key in self.files)
+            if "." in short and short in self.files:
+                is_package = is_package or self.files[short]["path"].endswith("/__init__.py")
+            return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
         return None
 
     def create_module(self, spec: ModuleSpec) -> None:
@@ -81,9 +95,9 @@ class Loader:
         name = module.__name__
         if name == PACKAGE:
             vars(module)["__getattr__"] = self._from_file_named_solution
-        elif name == f"{PACKAGE}.interface":
+        elif name.endswith(".interface"):
             sys.modules[name] = sys.modules["interface"]
-        elif "." not in name:
+        elif not name.startswith(f"{PACKAGE}."):
             sys.modules[name] = import_module(f"{PACKAGE}.{name}")
         else:
             self._execute(module, self.files[name.partition(".")[2]])
@@ -102,35 +116,27 @@ class Loader:
     def _execute(self, module: ModuleType, file: dict[str, Any]) -> None:
         path, names = file["path"], vars(module)
         names.update(__builtins__=self._builtins, __file__=os.path.abspath(path))
-        for statement in split(file["text"], path, frozenset(file["cell_starts"])):
-            try:
-                if statement.node is None:
-                    raise statement.error or SyntaxError
-                if self._may_run(path, statement):
-                    # Annotations stay text, so that one which names a missing package is harmless.
-                    flags = __future__.annotations.compiler_flag
-                    exec(compile(ast.Module([statement.node], []), path, "exec", flags), names)
-            except MemoryError:
-                raise  # What filled the memory is still there: only a new worker can go on.
-            except BaseException as error:
-                self._leave_out(path, statement, error)
-        if names.get(SHORTCUT):
-            names[SHORTCUT] = False
+        if path not in self._statements:
+            self._statements[path] = split(file["text"], path, frozenset(file["cell_starts"]))
+        execution = Execution(path, names, self.sources, self._import, self._may_run)
+        self.left_out += execution.run(self._statements[path], bool(file["cell_starts"]))
+        names.update({switch: False for switch in self._switches if switch in names})
 
-    def _leave_out(self, path: str, statement: Statement, error: BaseException) -> None:
-        fault = describe(error, self.sources)
-        if isinstance(error, SyntaxError) and error.filename in (path, None):
-            place = [path, error.lineno or statement.line, statement.defines]
-            fault |= {"kind": "syntax", "message": error.msg, "frames": [place]}
-        entry = {"path": path, "line": statement.line, "defines": statement.defines}
-        self.left_out.append(entry | {"fault": fault})
+    def _display(self, *values: Any, **options: Any) -> Unseen:
+        self._builtins["print"](*values)
+        return Unseen("IPython")
 
 
 def keep_shortcut_off() -> None:
-    """Make the switch empty, and so off, wherever student code sets it."""
+    keep_off(["USE_FAST_CONVOLVE"])
+
+
+def keep_off(switches: Collection[str]) -> None:
+    """Make these environment variables empty, and so off, wherever this process sets them."""
 
     class Environment(type(os.environ)):  # type: ignore[misc]
         def __setitem__(self, key: str, value: str) -> None:
-            super().__setitem__(key, "" if key == SHORTCUT else value)
+            super().__setitem__(key, "" if key in switches else value)
 
     os.environ.__class__ = Environment
+    os.environ.update({switch: "" for switch in switches if switch in os.environ})

@@ -10,9 +10,11 @@ from typing import Any
 from layerlab.catalog import public_pack
 from layerlab.errors import LayerlabError
 from layerlab.formats.pack import Pack
+from layerlab.formats.result import Result
 from layerlab.formats.submission import Submission
 from layerlab.grading.grader import Grader
 from layerlab.grading.intake import read_submission
+from layerlab.grading.intake.outline import defined_names
 from layerlab.student.notebooks.earlier import imported_modules
 from layerlab.student.notebooks.hidden import course_above, read_hidden
 from layerlab.student.notebooks.history import history_of
@@ -34,7 +36,7 @@ def check(assignment: str, *tasks: Any, quick: bool = False) -> float:
         autograding = os.environ.get("NBGRADER_EXECUTION") == "autograde"
         pack = _hidden_pack(assignment) if autograding else public_pack(str(assignment))
         names = [pack.task(str(getattr(task, "__name__", task))).name for task in tasks]
-        submission = _submission(pack, shell, autograding)
+        submission = _handed_in(pack) if autograding else current_submission(pack)
         panel = Panel()
         progress = panel.progress if shell and not pack.hidden else None
         key = pack.digest, quick
@@ -46,6 +48,8 @@ def check(assignment: str, *tasks: Any, quick: bool = False) -> float:
             # An interrupt may have come in the middle of an exchange with the fork server.
             _graders.pop(key).close()
             raise
+        if shell and not autograding:
+            _point_to_cells_not_run(result, submission)
         if shell:
             panel.show(bundle(result))
         else:
@@ -61,17 +65,32 @@ def _hidden_pack(assignment: str) -> Pack:
     return read_hidden(course, assignment)
 
 
-def _submission(pack: Pack, shell: Any, autograding: bool) -> Submission:
-    folder = Path.cwd()
-    if autograding:
-        # The whole hand-in counts, as in `layerlab grade`. nbgrader's copy lacks other notebooks.
-        course = course_above(folder) or folder
-        handed_in = course / "submitted" / folder.parent.name / folder.name
-        return read_submission(handed_in if handed_in.is_dir() else folder, pack.modules)
+def current_submission(pack: Pack) -> Submission:
+    """In a notebook, the cells that have been run. Elsewhere, the workspace's files."""
+    shell = current_shell()
     if shell is None:
         return read_submission(default_submission(), pack.modules)
-    source = history_of(shell).source(f"{pack.assignment}.ipynb")
-    return Submission(imported_modules(folder, pack.assignment, source))
+    history = history_of(shell)
+    source = history.source(f"{pack.assignment}.ipynb")
+    return Submission(imported_modules(Path.cwd(), pack.assignment, source), history.notes())
+
+
+def _handed_in(pack: Pack) -> Submission:
+    """The whole hand-in counts, as in `layerlab grade`. nbgrader's copy lacks other notebooks."""
+    folder = Path.cwd()
+    handed_in = (course_above(folder) or folder) / "submitted" / folder.parent.name / folder.name
+    return read_submission(handed_in if handed_in.is_dir() else folder, pack.modules)
+
+
+def _point_to_cells_not_run(result: Result, submission: Submission) -> None:
+    """After a restart the work is still on the page, but no longer in the kernel."""
+    defined = set().union(*(defined_names(file.text) for file in submission.modules.values()))
+    for task in result.tasks:
+        if task.status == "not_started" and task.name not in defined:
+            task.message = (
+                f"No cell that defines {task.name} has been run since the kernel started. "
+                "Run all the cells above this one, and check again."
+            )
 
 
 @atexit.register

@@ -1,6 +1,7 @@
 """Bringing a student's earlier work into a notebook's kernel, and into what is handed in."""
 
 import ast
+import builtins
 import hashlib
 import linecache
 import os
@@ -9,14 +10,16 @@ from contextlib import redirect_stdout, suppress
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from pathlib import Path
+from typing import Any
 
 from layerlab.errors import LayerlabError
 from layerlab.files import write_atomically
 from layerlab.formats.submission import SourceFile
 from layerlab.grading.intake.candidates import Candidate
-from layerlab.grading.intake.files import on_disk
+from layerlab.grading.intake.files import is_litter, on_disk
 from layerlab.grading.intake.outline import imported_names
-from layerlab.grading.intake.selection import Ambiguous, Selection
+from layerlab.grading.intake.selection import Ambiguous, Selection, with_packages
+from layerlab.grading.worker.stand_ins import Unseen
 from layerlab.grading.worker.statements import split
 from layerlab.student.notebooks.hidden import course_above
 from layerlab.student.notebooks.showing import plain_errors
@@ -62,7 +65,13 @@ def imported_modules(folder: Path, own: str, source: SourceFile) -> dict[str, So
             if found := _find(folder, name):
                 modules[name] = found
                 waiting.append(found)
-    return modules
+            for path in sorted((folder / name).rglob("*.py")) if name != "solution" else []:
+                shown = path.relative_to(folder).as_posix()
+                dotted = shown.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+                if dotted not in modules and not any(map(is_litter, shown.split("/"))):
+                    modules[dotted] = _read(path, shown).source
+                    waiting.append(modules[dotted])
+    return with_packages(modules)
 
 
 def _find(folder: Path, name: str) -> SourceFile | None:
@@ -123,6 +132,9 @@ def _import(name: str, source: SourceFile) -> None:
         sys.modules["solution"] = module_from_spec(spec)
     sys.modules[module.__name__] = module
     setattr(sys.modules["solution"], name, module)
+    # Its own checks and magics are not to run again.
+    quiet = {"__import__": _import_all_but_layerlab, "get_ipython": Unseen("IPython")}
+    vars(module)["__builtins__"] = vars(builtins) | quiet
     label = f"<your {name}>"
     linecache.cache[label] = (len(source.text), None, source.text.splitlines(keepends=True), label)
     starts = frozenset(line for line, _ in source.cells)
@@ -132,6 +144,11 @@ def _import(name: str, source: SourceFile) -> None:
         if not _is_experiment(node, defined):
             with suppress(Exception), redirect_stdout(None):
                 exec(compile(ast.Module([node], []), label, "exec"), vars(module))
+
+
+def _import_all_but_layerlab(name: str, *arguments: Any, **options: Any) -> Any:
+    is_ours = name.partition(".")[0] == "layerlab"
+    return Unseen(name) if is_ours else builtins.__import__(name, *arguments, **options)
 
 
 def _is_experiment(node: ast.stmt, defined: set[str]) -> bool:

@@ -1,5 +1,6 @@
 """Results as a notebook's output: HTML, with plain text for whatever cannot show that."""
 
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -23,8 +24,9 @@ def current_shell() -> Any:
 def bundle(result: Result) -> dict[str, str]:
     """One task is shown alone, with the remarks on the whole only if they may explain it."""
     is_single = len(result.tasks) == 1
-    started = any(task.status != "not_started" for task in result.tasks)
-    notes = [] if is_single and (result.passed or not started) else result.notes
+    notes = result.notes
+    if is_single and result.tasks[0].status in ("passed", "not_started"):
+        notes = [note for note in notes if re.search(rf"\b{result.tasks[0].name}\b", note)]
     result = replace(result, notes=notes, review=[])
     if is_single:
         (task,) = result.tasks
@@ -62,10 +64,10 @@ class Panel:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Have IPython show a LayerlabError as its one line, without a traceback."""
+    """Have IPython show a LayerlabError or an interrupt as one line, without a traceback."""
     try:
         yield
-    except LayerlabError as error:
-        lines = [f"layerlab: {printable(str(error))}"]
-        vars(error)["_render_traceback_"] = lambda: lines
+    except (LayerlabError, KeyboardInterrupt) as error:
+        said = printable(str(error)) if isinstance(error, LayerlabError) else "Interrupted."
+        vars(error)["_render_traceback_"] = lambda: [f"layerlab: {said}"]
         raise

@@ -5,11 +5,11 @@ import html
 import json
 import mimetypes
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from layerlab.errors import LayerlabError
-from layerlab.formats.handouts import sections
+from layerlab.formats.handouts import sections, tasks_of_stages
 from layerlab.formats.pack import Pack, Task
 from layerlab.student.notebooks.cells import Cell, cell_id, check_source, code, markdown, marks
 from layerlab.student.notebooks.layout import Piece, Section, arrange, joined
@@ -23,7 +23,10 @@ _HOW_TO = """\
 NotImplementedError` with your code, run that cell, and then run the `layerlab.check` cell below
 it. A check judges the cells that you have run, and its value is your score. In its advice, "cell
 7" is the one marked `[7]`. You may add cells of your own. Keep the notebook's name, and before you
-hand it in, restart the kernel, run all cells and save."""
+hand it in, restart the kernel, run all cells and save.
+
+The kernel needs layerlab installed. In Colab, first add a cell with `%pip install` and the
+file or address of layerlab that your course gave you."""
 _EARLIER_AT_HAND = """\
 **Earlier work.** The next cell brings in your own {modules} from this folder. Run it again after
 you change that work, and hand that work in too."""
@@ -35,11 +38,11 @@ for `../{first}/{first}.ipynb`. If yours is elsewhere, name it:
 
 
 def notebook(
-    pack: Pack, module: str, handout: str, folder: Path, *, for_nbgrader: bool = False
+    pack: Pack, module: str, handout: str, figures: Iterable[Path], *, for_nbgrader: bool = False
 ) -> bytes:
-    """The file, from the texts of a module and a handout whose figures are under `folder`."""
+    """The file, from the texts of a module and its handout, which shows `figures`."""
     document = {
-        "cells": list(_Writer(pack, handout, folder, for_nbgrader).cells(module)),
+        "cells": list(_Writer(pack, handout, figures, for_nbgrader).cells(module)),
         "metadata": {
             "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
             "language_info": {"name": "python"},
@@ -52,11 +55,13 @@ def notebook(
 
 
 class _Writer:
-    def __init__(self, pack: Pack, handout: str, folder: Path, for_nbgrader: bool) -> None:
+    def __init__(
+        self, pack: Pack, handout: str, figures: Iterable[Path], for_nbgrader: bool
+    ) -> None:
         self._pack = pack
         self._name = pack.assignment
         self._handout = handout
-        self._folder = folder
+        self._figures = {f"figures/{path.name}": path for path in figures}
         self._for_nbgrader = for_nbgrader
 
     def cells(self, module: str) -> Iterator[Cell]:
@@ -65,9 +70,10 @@ class _Writer:
         for task in self._pack.tasks:
             if headings.count(task.name) != 1:
                 raise LayerlabError(f"The handout needs one section headed ## `{task.name}`.")
-        tasks = sorted(self._pack.tasks, key=lambda task: headings.index(task.name))
+        homes = self._homes(headings)
+        tasks = [*self._pack.stages, *self._pack.tasks]
+        tasks = sorted((t for t in tasks if t.name in homes), key=lambda task: homes[task.name])
         opening, arranged = arrange(module, f"solution/{self._name}.py", tasks)
-        work = {task.name: (task, section) for task, section in zip(tasks, arranged, strict=True)}
 
         yield markdown("introduction", self._prose(introduction))
         yield markdown("how-to", _HOW_TO)
@@ -77,11 +83,20 @@ class _Writer:
             if heading == "Questions":
                 yield from self._questions(text)
                 continue
-            yield markdown(
-                cell_id("text", heading if heading in work else index), self._prose(text)
-            )
-            if heading in work:
-                yield from self._task(*work[heading])
+            name = heading if heading in homes else index
+            yield markdown(cell_id("text", name), self._prose(text))
+            for task, section in zip(tasks, arranged, strict=True):
+                if homes[task.name] == index:
+                    yield from self._task(task, section)
+
+    def _homes(self, headings: list[str]) -> dict[str, int]:
+        """The section under which each task and stage is written. A stage may share its task's."""
+        tasks = [task.name for task in self._pack.tasks]
+        leads_to = tasks_of_stages(self._handout, [s.name for s in self._pack.stages], tasks)
+        return {
+            name: headings.index(name if name in headings else leads_to[name])
+            for name in [*tasks, *leads_to]
+        }
 
     def _task(self, task: Task, section: Section) -> Iterator[Cell]:
         if section.earlier:
@@ -91,7 +106,8 @@ class _Writer:
         yield self._marked(answer, solution=True)
         yield from self._given(cell_id("given-after", task.name), section.after)
         check = code(cell_id("check", task.name), check_source(self._name, task.name))
-        yield self._marked(check, solution=False, points=task.max_score)
+        is_stage = any(task is stage for stage in self._pack.stages)
+        yield self._marked(check, solution=False, points=None if is_stage else task.max_score)
 
     def _given(self, identifier: str, pieces: list[Piece]) -> Iterator[Cell]:
         if pieces:
@@ -126,15 +142,17 @@ class _Writer:
     def _prose(self, text: str) -> str:
         """The handout's text, speaking of notebooks, without the commands that cells replace."""
         text = re.sub(rf"(?m)^```\w*\nlayerlab check {self._name} \w+\n```\n*", "", text + "\n")
+        # The commands that have a function of the same name become calls of it.
+        text = re.sub(r"`layerlab (hint|show) (\w+)`", r'`layerlab.\1("\2")`', text)
         for module in [self._name] if self._for_nbgrader else self._pack.modules:
             text = text.replace(f"solution/{module}.py", f"{module}.ipynb")
         return re.sub(r"!\[([^\]]*)\]\(([^\s:)]+)\)", self._embedded, text).strip()
 
     def _embedded(self, figure: re.Match[str]) -> str:
         """Not an attachment, since JupyterLab shows none that is SVG."""
-        path = self._folder / figure[2]
-        if not path.is_file():
-            raise LayerlabError(f"The handout shows {path}, which does not exist.")
+        path = self._figures.get(figure[2].removeprefix("./"))
+        if path is None:
+            raise LayerlabError(f"The handout shows {figure[2]}, which is not in its figures/.")
         data = base64.b64encode(path.read_bytes()).decode()
         address = f"data:{mimetypes.guess_type(path.name)[0]};base64,{data}"
         return f'<img alt="{html.escape(" ".join(figure[1].split()))}" src="{address}">'
