@@ -15,6 +15,7 @@ from layerlab.kinds.common.values import (
     extremes,
     fixed,
     forward_only,
+    huge,
     in_float32,
     integers,
     mixed,
@@ -29,7 +30,7 @@ from layerlab.kinds.common.values import (
 from layerlab.kinds.dropout.declaration import DropoutOperationTask, DropoutTask
 from layerlab.kinds.function.declaration import FunctionTask
 from layerlab.kinds.graph.declaration import GraphTask, Node
-from layerlab.kinds.layer.declaration import LayerTask
+from layerlab.kinds.layer.declaration import LayerTask, long_run
 from layerlab.kinds.loss.declaration import LossTask
 from layerlab.kinds.multi_layer.declaration import MultiLayerTask
 from layerlab.kinds.operation.declaration import OperationTask
@@ -93,8 +94,10 @@ __all__ = [
     "extremes",
     "fixed",
     "forward_only",
+    "huge",
     "in_float32",
     "integers",
+    "long_run",
     "mistake",
     "mixed",
     "normal",

@@ -17,7 +17,7 @@ from layerlab.formats.pack import KnownMistake, Pack, Task, seal
 from layerlab.formats.result import TaskResult
 from layerlab.grading.diagnosis.known import fingerprints, same
 from layerlab.grading.grader import Grader
-from layerlab.grading.judge import judge
+from layerlab.grading.judge import judge, small_part
 from layerlab.kinds.common.declaration import Declaration
 from layerlab.text import one_line
 
@@ -64,7 +64,7 @@ def verified_pack(course: Course, name: str, seed: int | None = None) -> Pack:
     plain = replace(pack, hidden=False, tasks=[replace(task, mistakes=[]) for task in pack.tasks])
     names = [task.name for task in (*pack.tasks, *pack.stages)]
     with Grader(plain, quick=True) as grader:
-        result = grader.grade(course.submission(name), tasks=names)
+        result = grader.grade(course.submission(name), tasks=names, locate=False)
     for task in result.tasks:
         if task.failed:
             raise LayerlabError(_disagreement(task))
@@ -145,9 +145,12 @@ def _fingerprint_mistakes(course: Course, name: str, task: Task) -> list[KnownMi
     for mistake in course.mistakes(name):
         if mistake.task == task.name:
             what = f"{task.name}: the known mistake {mistake.id!r}"
-            with within(seconds, what):
-                report = course.session_with(name, mistake).run(task)
-            verdicts = judge(task, report)
+            # The diagnosis looks at the realistic cases only if the small ones all pass.
+            for posed in (small_part(task), task):
+                with within(seconds, what):
+                    verdicts = judge(posed, course.session_with(name, mistake).run(posed))
+                if not all(verdict.passed for verdict in verdicts):
+                    break
             for fault in (verdict.fault for verdict in verdicts if verdict.fault):
                 if fault.type in SLIPS or fault.kind == "not-started":
                     raise LayerlabError(
