@@ -12,11 +12,13 @@ _PUBLIC = {
     "bring_in": "layerlab.student.notebooks.earlier",
     "check": "layerlab.student.notebooks.checking",
     "gradcheck": "layerlab.student.gradcheck",
+    "hint": "layerlab.student.inline",
     "load_data": "layerlab.kinds.training.datasets",
     "load_ipython_extension": "layerlab.student.notebooks.history",
+    "show": "layerlab.student.inline",
 }
 
-__all__ = ["bring_in", "check", "gradcheck", "load_data"]
+__all__ = ["bring_in", "check", "gradcheck", "hint", "load_data", "show"]
 
 old_paths.serve()
 

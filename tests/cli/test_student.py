@@ -95,10 +95,13 @@ def test_watch_checks_again_on_save_and_names_the_next_task(workspace):
     command = [sys.executable, "-m", "layerlab", "check", "mlp", "--quick", "--watch"]
     with subprocess.Popen(command, cwd=workspace, stdout=subprocess.PIPE, text=True) as process:
         try:
-            statuses = (line for line in process.stdout if line.startswith(("Next", "Every")))
+            statuses = (line for line in process.stdout if line.startswith(("Next", "Every", "Not run")))
             assert next(statuses).startswith("Next: SGD,")
             write(workspace, PARTLY_RIGHT)
             assert next(statuses).startswith("Next: Dense,")
+            write(workspace, MLP)
+            later = (line for line in statuses if not line.startswith("Next: Dense,"))
+            assert next(later).startswith("Not run: train_mnist_model.")
         finally:
             process.send_signal(signal.SIGINT)
     assert process.returncode == 0

@@ -1,20 +1,24 @@
 """What helps a student besides the handout: checking it at build, and shipping it."""
 
+import traceback
+from pathlib import Path
+
 from layerlab.authoring.course import Course
 from layerlab.authoring.signatures import check_signatures
-from layerlab.errors import LayerlabError
+from layerlab.errors import LayerlabError, unknown
 from layerlab.formats import hints
 from layerlab.formats.handouts import stage_section
 from layerlab.formats.pack import Pack
+from layerlab.kinds.picture import driver as pictures
 from layerlab.student.lessons import render_lesson
 
 
 def aid_files(course: Course, pack: Pack) -> dict[str, bytes]:
-    """The assignment's hints, by their path in the template."""
+    """The assignment's hints and pictures, by their path in the template."""
     name, files = pack.assignment, {}
     aspects = {task.name: list(task.points) for task in (*pack.tasks, *pack.stages)}
     declared = [task.name for task in (*course.declared(name).tasks, *course.stages(name))]
-    if text := _read(course, name, hints.FILE):
+    if text := _read(course.file(name, hints.FILE)):
         path = f"assignments/{name}/{hints.FILE}"
         written = hints.parse_hints(text, path)
         # A dropped task's hints are neither checked nor shipped.
@@ -22,13 +26,33 @@ def aid_files(course: Course, pack: Pack) -> dict[str, bytes]:
         hints.parse_hints(text, path, known)
         kept = {task: lists for task, lists in written.items() if task in aspects}
         files[f"handouts/{name}/{hints.FILE}"] = hints.format_hints(kept).encode()
+    for file, text in _picture_files(course, name, declared).items():
+        files[f"handouts/{name}/{file}"] = text.encode()
+    return files
+
+
+def _picture_files(course: Course, name: str, tasks: list[str]) -> dict[str, str]:
+    paths = {pictures.FILE: course.file(name, pictures.FILE)}
+    if pictures.SHARED_MODULE in _read(paths[pictures.FILE]):
+        paths[pictures.SHARED_FILE] = course.folders.file(f"assignments/{pictures.SHARED_FILE}")
+    files = {file: _read(path) for file, path in paths.items() if path.is_file()}
+    try:
+        declared = pictures.declared_in(files)
+    except Exception as error:
+        places = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+        if isinstance(error, SyntaxError):
+            places.append((str(error.filename), error.lineno))
+        file, line = next((p for p in reversed(places) if p[0] in files), (pictures.FILE, 1))
+        raise LayerlabError(f"{paths[file]}:{line}: {type(error).__name__}: {error}") from None
+    for task in (task for picture in declared for task in picture.tasks if task not in tasks):
+        raise LayerlabError(f"{paths[pictures.FILE]}: {unknown('task', task, tasks)}")
     return files
 
 
 def check_stages(course: Course, pack: Pack) -> None:
     """Each stage has a heading in the handout, and under it the signature that the code has."""
     path, shipped = f"assignments/{pack.assignment}/handout.md", [s.name for s in pack.stages]
-    written = _read(course, pack.assignment, "handout.md")
+    written = _read(course.file(pack.assignment, "handout.md"))
     for stage in course.stages(pack.assignment):
         if stage.name in shipped:
             section = stage_section(written, stage.name)
@@ -42,9 +66,8 @@ def formula_remarks(course: Course, name: str) -> list[str]:
     return [f"{name}: this formula will be shown as LaTeX: {problem}" for problem in problems]
 
 
-def _read(course: Course, name: str, file: str) -> str:
-    path = course.file(name, file)
+def _read(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig") if path.is_file() else ""
     except UnicodeDecodeError:
-        raise LayerlabError(f"assignments/{name}/{file} is not UTF-8 text.") from None
+        raise LayerlabError(f"{path} is not UTF-8 text.") from None

@@ -14,7 +14,7 @@ from layerlab.errors import LayerlabError, unknown
 from layerlab.text import printable
 
 GROUPS = {
-    "For students": ("init", "read", "check", "list"),
+    "For students": ("init", "status", "read", "check", "hint", "show", "submit", "list"),
     "For staff: grading a class": ("grade", "export"),
     "For staff: making a course": ("new", "build", "pack", "audit", "release"),
 }

@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from layerlab.formats.result import Result
 
 
-@click.argument("assignment", required=False)
-@click.argument("tasks", nargs=-1)
+@click.argument("names", metavar="[ASSIGNMENT | FILE] [TASK]...", nargs=-1)
 @click.option("--submission", type=PATH, help="A file, folder or zip. By default, this workspace.")
 @click.option("--quick", is_flag=True, help="Skip training and speed tasks.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -28,8 +27,7 @@ if TYPE_CHECKING:
 @click.option("--markdown", type=PATH, help="Also write a Markdown summary to this file.")
 @click.option("--github", is_flag=True, help="Annotate lines and fill GitHub's job summary.")
 def check(
-    assignment: str | None,
-    tasks: tuple[str, ...],
+    names: tuple[str, ...],
     submission: Path | None,
     quick: bool,
     as_json: bool,
@@ -42,6 +40,7 @@ def check(
 ) -> None:
     """Check your work on the public cases.
 
+    Name an assignment (mlp), a file (solution/mlp.py) or tasks (Dense).
     By default, every task of every assignment. Exit 0: all passed; 1: not all; 2: could not run.
     """
     from layerlab.student.checking import Checker
@@ -51,7 +50,7 @@ def check(
     if watch and (junit or markdown):
         raise LayerlabError("--watch writes no files: leave out --junit and --markdown.")
     quick = quick or pdb
-    with Checker(assignment, list(tasks), submission, quick=quick, timeout=timeout) as checker:
+    with Checker(names, submission, quick=quick, timeout=timeout) as checker:
         if watch:
             checker.watch()
             return
@@ -59,7 +58,7 @@ def check(
             results = checker.check(show=not as_json)
         if as_json:
             found = [result.to_dict() for result in results]
-            print(json.dumps(found[0] if assignment else found, indent=2))
+            print(json.dumps(found[0] if checker.is_one_assignment else found, indent=2))
         if junit or markdown or github:
             _report_to_ci(results, junit, markdown, github)
         if pdb:

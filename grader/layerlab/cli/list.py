@@ -7,8 +7,9 @@ import click
 
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def list_(as_json: bool = False) -> None:
-    """Show the assignments in order, with their tasks and points."""
-    from layerlab.catalog import public_packs
+    """List the assignments in order, with their tasks and points."""
+    from layerlab.catalog import find_template, public_packs
+    from layerlab.student.stages import steps_of
     from layerlab.text import one_line, points
 
     packs = public_packs()
@@ -18,6 +19,7 @@ def list_(as_json: bool = False) -> None:
                 "assignment": pack.assignment,
                 "title": pack.title,
                 "tasks": [{"name": task.name, "points": task.max_score} for task in pack.tasks],
+                "stages": [stage.name for stage in pack.stages],
             }
             for pack in packs
         ]
@@ -26,6 +28,10 @@ def list_(as_json: bool = False) -> None:
     for pack in packs:
         total = points(sum(task.max_score for task in pack.tasks))
         print(one_line(f"{pack.assignment}: {pack.title} ({total} points)"))
-        for task in pack.tasks:
-            print(f"  {task.name:<28}{points(task.max_score):>5}" + "  slow" * task.slow)
+        for task, leads_to in steps_of(pack, find_template()):
+            if leads_to:
+                print(f"  {task.name:<28}{'-':>5}  a step towards {leads_to}")
+            else:
+                remark = "  slow" if task.slow else ""
+                print(f"  {task.name:<28}{points(task.max_score):>5}{remark}")
         print()

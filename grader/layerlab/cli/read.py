@@ -1,10 +1,14 @@
 """`layerlab read`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from layerlab.cli import PATH
+
+if TYPE_CHECKING:
+    from layerlab.formats.pack import Pack, Task
 
 
 @click.argument("names", metavar="[NAME]", nargs=-1)
@@ -30,7 +34,11 @@ def read(names: tuple[str, ...], out: Path | None, launch: bool) -> None:
         return
     template = find_template()
     course = public_packs(template)
-    pack, task = one_target(names, template) if names else (course[0], None)
+    pack, task = (course[0], None)
+    if names:
+        pack, task = one_target(names, template)
+    elif find_workspace():
+        pack, task = _where_to_read()
     handout = template / "handouts" / pack.assignment / "README.md"
     if not handout.is_file():
         raise LayerlabError(f"{handout} is missing. `layerlab init .` brings it back.")
@@ -39,3 +47,11 @@ def read(names: tuple[str, ...], out: Path | None, launch: bool) -> None:
     else:
         page = lesson_page(read_lesson(handout), pack)
     present(page, out or scratch_page(pack.assignment), launch, task.name if task else "")
+
+
+def _where_to_read() -> tuple["Pack", "Task | None"]:
+    from layerlab.student.status import task_in_hand
+
+    pack, task = task_in_hand([])
+    # Before the first task comes the introduction.
+    return pack, None if task is pack.tasks[0] else task

@@ -2,65 +2,84 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from layerlab.catalog import find_template, public_pack, public_packs
+from layerlab.catalog import find_template
 from layerlab.errors import LayerlabError
-from layerlab.formats.pack import Pack
-from layerlab.formats.result import Result
+from layerlab.formats.result import Result, TaskResult
+from layerlab.formats.submission import Submission
 from layerlab.grading.diagnosis.places import Places
 from layerlab.grading.grader import Grader
-from layerlab.grading.intake import read_submission
 from layerlab.grading.views.terminal import ProgressLine, Style, render
-from layerlab.student.workspace import default_submission
+from layerlab.student.record import Record
+from layerlab.student.targets import Target, find_targets, named_file
+from layerlab.student.work import read_work
+from layerlab.student.workspace import default_submission, find_workspace
+from layerlab.text import listing
+
+_FAULTY = ("wrong", "error", "timeout")
 
 
 class Checker(ExitStack):
     def __init__(
         self,
-        assignment: str | None,
-        tasks: list[str],
+        names: Sequence[str],
         submission: Path | None,
         *,
         quick: bool = False,
         timeout: float | None = None,
     ) -> None:
         super().__init__()
-        self._path = submission or default_submission()
+        file = named_file(names)
+        if file and submission:
+            raise LayerlabError(f"Name the work once: as {file}, or with --submission.")
+        home = default_submission()
+        if file and file.is_file() and file.suffix != ".zip" and find_workspace(file):
+            home = default_submission(file)
+        self._targets = find_targets(names, find_template(home))
+        if file and not self._is_part_of(home, file):
+            submission = file
+        self._path = submission or home
         if not self._path.exists():
             raise LayerlabError(f"There is no file or folder {self._path}.")
         if self._path.is_dir() and not any(self._path.iterdir()):
             raise LayerlabError(f"The folder {self._path} is empty.")
-        template = find_template()
-        self._packs = [public_pack(assignment, template)] if assignment else public_packs(template)
-        self._whole_course = assignment is None
-        self._tasks = [self._packs[0].task(name).name for name in tasks]
+        self._whole_course = not any(target.was_named for target in self._targets)
+        self.is_one_assignment = len(self._targets) == 1 and not self._whole_course
+        self._record = Record(None if submission or timeout else find_workspace(home))
         self._quick, self._timeout = quick, timeout
         self._graders: dict[str, Grader] = {}
         self._style = Style.of(sys.stdout)
         self._option = f" --submission {shlex.quote(str(submission))}" if submission else ""
 
     def check(self, show: bool = True) -> list[Result]:
-        results = []
-        for pack in self._packs:
-            if result := self._check(pack):
-                results.append(result)
+        """Show every verdict at once, and only then search for the faulty lines."""
+        checked: list[tuple[Submission, Result]] = []
+        for target in self._targets:
+            submission = read_work(self._path, target.pack)
+            if result := self._grade(target, submission):
+                checked.append((submission, result))
+                self._record.remember(result, submission)
                 if show:
                     print(self._text(result), flush=True)
-        if not results:
+        if not checked:
             raise LayerlabError(f"{self._path} defines no task of any assignment.")
-        return results
+        for submission, result in checked:
+            self._locate(submission, result, show)
+        return [result for _, result in checked]
 
     def watch(self) -> None:
         from watchfiles import PythonFilter, watch
 
         # Editors save by replacing the file, so it is the folder that must be watched.
         folder = self._path if self._path.is_dir() else self._path.parent
+        suffixes = [".ipynb"] if self._path.is_dir() else [".ipynb", self._path.suffix or ".py"]
         saves = watch(
             folder,
-            watch_filter=PythonFilter(extra_extensions=[".ipynb", self._path.suffix or ".py"]),
+            watch_filter=PythonFilter(extra_extensions=suffixes),
             recursive=self._path.is_dir(),
             yield_on_timeout=True,
             rust_timeout=200,
@@ -76,28 +95,43 @@ class Checker(ExitStack):
         from layerlab.student.debugger import replay
 
         for result in results:
-            pack = next(pack for pack in self._packs if pack.assignment == result.assignment)
+            pack = self._graders[result.assignment].pack
             for task in result.tasks:
-                if task.status in ("wrong", "error", "timeout"):
-                    return replay(pack, read_submission(self._path, pack.modules), task)
+                if task.status in _FAULTY:
+                    return replay(pack, read_work(self._path, pack), task)
         print("No case fails, so there is nothing to step through.")
+
+    def _is_part_of(self, home: Path, file: Path) -> bool:
+        """Whether checking `home` checks this file, together with the others that it needs."""
+        if not file.is_file() or not file.resolve().is_relative_to(home) or file.suffix == ".zip":
+            return False
+        read = (read_work(home, target.pack).modules.values() for target in self._targets)
+        return any(home / module.path == file.resolve() for modules in read for module in modules)
 
     def _refresh(self) -> None:
         if self._style.colour:
             print("\x1b[2J\x1b[H", end="")
         try:
-            waiting = [(r, task) for r in self.check() for task in r.tasks if task.failed]
+            status = self._outlook(self.check())
         except LayerlabError as error:  # Such as a file that is gone for the moment.
             status = str(error)
-        else:
-            status = "Every task passes."
-            for result, task in waiting[:1]:
-                status = f"Next: {task.name}, in handouts/{result.assignment}/README.md."
         lines = self._style.paragraph(f"{status} Watching for changes; Ctrl+C stops.", "")
         print("", *lines, sep="\n", flush=True)
 
-    def _check(self, pack: Pack) -> Result | None:
-        submission = read_submission(self._path, pack.modules)
+    def _outlook(self, results: list[Result]) -> str:
+        """What to do next. It claims no more than was checked."""
+        tasks = [(result.assignment, task) for result in results for task in result.tasks]
+        failing = [(assignment, task) for assignment, task in tasks if task.failed]
+        for assignment, task in sorted(failing, key=lambda pair: pair[1].status not in _FAULTY):
+            return f"Next: {task.name}, in the lesson `layerlab read {assignment}`."
+        if skipped := listing(task.name for _, task in tasks if task.status == "skipped"):
+            return f"Not run: {skipped}. Nothing else fails; check without --quick to finish."
+        if any(target.tasks for target in self._targets):
+            return f"Passed: {listing(task.name for _, task in tasks)}. No other task was checked."
+        return f"Every task of {listing(result.assignment for result in results)} passes."
+
+    def _grade(self, target: Target, submission: Submission) -> Result | None:
+        pack = target.pack
         if self._whole_course:
             if not any(Places(submission).defines(task.name) for task in pack.tasks):
                 return None
@@ -107,12 +141,25 @@ class Checker(ExitStack):
         if pack.assignment not in self._graders:
             grader = Grader(pack, quick=self._quick, timeout=self._timeout)
             self._graders[pack.assignment] = self.enter_context(grader)
-        progress = ProgressLine(sys.stderr)
+        progress, student = ProgressLine(sys.stderr), self._path.resolve().stem
         try:
             grader = self._graders[pack.assignment]
-            return grader.grade(submission, self._path.resolve().stem, self._tasks, progress)
+            return grader.grade(submission, student, target.tasks, progress, locate=False)
         finally:
             progress.clear()
+
+    def _locate(self, submission: Submission, result: Result, show: bool) -> None:
+        if not any(task.status in _FAULTY for task in result.tasks):
+            return
+
+        def done(task: TaskResult) -> None:
+            if show and task.leads:
+                print(f"\n  Where to look in {task.name}:")
+                for lead in task.leads:
+                    for part in (lead.place, f"{lead.excerpt()}\n", lead.reason):
+                        print(*self._style.paragraph(part), sep="\n", flush=True)
+
+        self._graders[result.assignment].locate(submission, result, done)
 
     def _text(self, result: Result) -> str:
         statuses = {task.status for task in result.tasks}

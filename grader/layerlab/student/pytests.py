@@ -12,7 +12,7 @@ from layerlab.catalog import public_pack
 from layerlab.errors import LayerlabError
 from layerlab.formats.result import TaskResult
 from layerlab.grading.grader import Grader
-from layerlab.grading.intake import read_submission
+from layerlab.student.work import read_work
 from layerlab.text import printable
 
 
@@ -24,7 +24,7 @@ def checks_of(assignment: str, test_file: str) -> Callable[..., None]:
 
     @cache
     def graded(task: str) -> TaskResult:
-        return graders[0].grade(read_submission(workspace, pack.modules), tasks=[task]).tasks[0]
+        return graders[0].grade(read_work(workspace, pack), tasks=[task]).tasks[0]
 
     def parameters() -> Iterator[Any]:
         for task in pack.tasks:

@@ -17,6 +17,13 @@ class Target:
     pack: Pack
     tasks: list[str] = field(default_factory=list)
     """Empty for all of them."""
+    was_named: bool = True
+    """False if it is only a part of the whole course."""
+
+    def to_draw(self) -> list[str]:
+        """A slow task is drawn when it is named, or when there is no other."""
+        quick = [task.name for task in self.pack.tasks if not task.slow]
+        return self.tasks or quick or [task.name for task in self.pack.tasks]
 
 
 def named_file(names: Sequence[str]) -> Path | None:
@@ -34,7 +41,7 @@ def find_targets(names: Sequence[str], template: Path) -> list[Target]:
     packs = public_packs(template)
     tasks = names[1:] if file else names
     if not tasks:
-        return [Target(pack) for pack in packs]
+        return [Target(pack, was_named=False) for pack in packs]
     targets: dict[str, Target] = {}
     for name in tasks:
         pack = _owner(name, packs)
@@ -42,11 +49,18 @@ def find_targets(names: Sequence[str], template: Path) -> list[Target]:
     return list(targets.values())
 
 
+def one_assignment(names: Sequence[str], template: Path) -> Target:
+    target, *others = find_targets(names, template)
+    if others:
+        raise LayerlabError("Name one assignment, or tasks of one assignment.")
+    return target
+
+
 def one_target(names: Sequence[str], template: Path) -> tuple[Pack, Task | None]:
     """One assignment, and the task of it if one was named."""
-    target, *others = find_targets(names, template)
-    if others or len(target.tasks) > 1:
-        raise LayerlabError("Name one assignment, or one task.")
+    target = one_assignment(names, template)
+    if len(target.tasks) > 1:
+        raise LayerlabError("Name one task at a time.")
     return target.pack, target.pack.task(target.tasks[0]) if target.tasks else None
 
 

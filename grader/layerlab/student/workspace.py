@@ -136,17 +136,20 @@ def is_untouched(root: Path, name: str) -> bool:
 
 def find_workspace(start: Path | None = None) -> Path | None:
     """The student's workspace that `start` is in. A course's generated template is none."""
-    folder = default_submission(start)
-    is_workspace = (folder / "packs").is_dir() and (folder / "handouts").is_dir()
-    is_generated = folder.name == TEMPLATE and (folder.parent / "assignments").is_dir()
-    return folder if is_workspace and not is_generated else None
+    here = (start or Path.cwd()).resolve()
+    folder = next(filter(is_workspace, (here, *here.parents)), None)
+    return None if folder and folder.name == TEMPLATE and is_course(folder.parent) else folder
+
+
+def is_workspace(folder: Path) -> bool:
+    return (folder / "packs").is_dir() and (folder / "handouts").is_dir()
 
 
 def default_submission(start: Path | None = None) -> Path:
     """The workspace that `start` is in. In a course, its reference; elsewhere, `start` itself."""
     here = (start or Path.cwd()).resolve()
     for folder in (here, *here.parents):
-        if (folder / "packs").is_dir() and (folder / "handouts").is_dir():
+        if is_workspace(folder):
             return folder
         if is_course(folder):
             return CourseFolders(folder).reference()
