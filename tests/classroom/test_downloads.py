@@ -18,7 +18,7 @@ def work(mark, task="ReLU"):
 def listed(path, out=None):
     with closing(open_store(path)) as store:
         return {
-            student: (identity, handin.read(store, MODULES))
+            student: (identity, handin.read(store, MODULES).submission)
             for handin in list_handins(store, path, MODULES, out)
             for student, identity in zip(handin.students, handin.identities, strict=True)
         }

@@ -9,7 +9,7 @@ import pytest
 
 from layerlab.catalog import public_pack
 from layerlab.classroom import grade_class
-from layerlab.classroom.ledger import Ledger
+from layerlab.classroom.locking import locked
 from layerlab.errors import LayerlabError
 from layerlab.formats.pack import seal
 from layerlab.grading.grader import Grader
@@ -26,7 +26,9 @@ SLOW = "import time\ntime.sleep(0.15)\n"
 
 
 def grade(root, pack=PACK, **options):
-    return grade_class(pack, root / "class", root / "out", **{"quick": True, "jobs": 1} | options)
+    return grade_class(
+        pack, root / "class", root / "out", **{"quick": True, "jobs": 1, "locate": False} | options
+    )
 
 
 def reweighted():
@@ -100,6 +102,7 @@ def test_a_changed_pack_shows_who_moved_even_after_an_interruption(small):
         "--out",
         small / "out",
         "--quick",
+        "--no-locate",
         "--pack",
         small / "new.pack",
     )
@@ -130,7 +133,7 @@ def test_other_results_are_never_replaced(small):
 
 
 def test_a_second_run_on_the_same_folder_is_refused(small):
-    with Ledger(small / "out", "mlp").locked(), pytest.raises(LayerlabError, match="Another"):
+    with locked(small / "out"), pytest.raises(LayerlabError, match="Another"):
         grade(small)
 
 
@@ -176,7 +179,7 @@ def test_a_failure_of_the_grader_costs_one_student_until_the_next_run(small, mon
 
 
 def start_grading(plain, out, *options):
-    arguments = ["grade", "mlp", plain / "class", "--out", out, "--quick", *options]
+    arguments = ["grade", "mlp", plain / "class", "--out", out, "--quick", "--no-locate", *options]
     process = subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL)
     wait_until(lambda: len(list(out.glob("results/*.json"))) >= 2)
     return process
@@ -200,7 +203,7 @@ def test_a_stopped_run_leaves_no_process_and_resumes(plain, tmp_path, jobs, stop
     wait_until(lambda: all(map(is_gone, descendants)))
     finished = len(results(tmp_path))
     assert descendants and finished < 16
-    run = grade_class(PACK, plain / "class", tmp_path, quick=True, jobs=2)
+    run = grade_class(PACK, plain / "class", tmp_path, quick=True, jobs=2, locate=False)
     assert (run.reused, run.graded) == (finished, 16 - finished)
     assert_same_run(tmp_path, plain)
 
@@ -232,12 +235,21 @@ def test_a_dask_cluster_that_loses_a_worker(plain, tmp_path):
             cluster.wait_for_workers(2, timeout=120)
             out = tmp_path / "out"
             grade_class(
-                PACK, plain / "class", out, quick=True, scheduler=address, progress=lose_a_worker
+                PACK,
+                plain / "class",
+                out,
+                quick=True,
+                locate=False,
+                scheduler=address,
+                progress=lose_a_worker,
             )
             assert workers[0].wait(120) != 0
             assert_same_run(out, plain)
             assert (
-                grade_class(PACK, plain / "class", out, quick=True, scheduler=address).reused == 16
+                grade_class(
+                    PACK, plain / "class", out, quick=True, locate=False, scheduler=address
+                ).reused
+                == 16
             )
         finally:
             for worker in workers:

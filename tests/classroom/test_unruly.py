@@ -39,7 +39,7 @@ def graded(request, tmp_path_factory):
         entries |= {f"{letter}z-honest.py": HONEST for letter in "chlmnt"}
         output = layerlab(
             *("grade", "mlp", write(root / "class", entries), "--out", root / "out", "--quick"),
-            *("--pack", files[1], "--timeout", 0.3, "--memory", 256, "--jobs", 2),
+            *("--pack", files[1], "--timeout", 0.3, "--memory", 256, "--jobs", 2, "--no-locate"),
             LAYERLAB_SANDBOX=request.param,
         )
         server.setblocking(False)

@@ -8,7 +8,6 @@ from html.parser import HTMLParser
 
 import pytest
 
-from layerlab.classroom.feedback import write_feedback_page
 from layerlab.classroom.outputs import write_class_outputs
 from layerlab.formats.result import AspectResult, Result, TaskResult
 from layerlab.grading.views.pages import render_result, render_tasks
@@ -45,15 +44,16 @@ def hostile_result():
 
 
 def test_hostile_text_stays_text(tmp_path):
-    (tmp_path / "late.csv").write_text("student,points,reason\n*,1,<img>\n<img>,1,")
+    (tmp_path / "late.csv").write_text("student,points,reason\n*,1,<img>\n<img>,-1,")
     write_class_outputs(store(tmp_path, [hostile_result()]), tmp_path / "late.csv")
     report, feedback = page(tmp_path / "report.html"), page(tmp_path / "feedback/-a #1.html")
-    for shown, scripts in [(report, 3), (feedback, 0), (Page(render_result(hostile_result())), 0)]:
+    others = [feedback, page(tmp_path / "staff/-a #1.html"), Page(render_result(hostile_result()))]
+    for shown, scripts in [(report, 3), *((other, 0) for other in others)]:
         assert "img" not in shown.tags
         assert shown.tags.count("script") == scripts
         assert "<img src=x>" in shown.text
         assert not {"\x1b", "\u202e"} & set(shown.text)
-    assert 'href="feedback/-a%20%231.html"' in (tmp_path / "report.html").read_text("utf-8")
+    assert 'href="staff/-a%20%231.html"' in (tmp_path / "report.html").read_text("utf-8")
 
     [row] = grades(tmp_path).values()
     assert row["name"].startswith("'=1+1;'@x")
@@ -80,7 +80,13 @@ def test_grades_csv_explains_every_zero_and_lines_up_tasks(tmp_path):
 
 
 def test_pages_are_rewritten_only_when_outdated(tmp_path):
-    path = write_feedback_page(store(tmp_path, [result("1")]), result("1"))
+    write_class_outputs(store(tmp_path, [result("1")]))
+    path = tmp_path / "feedback/1.html"
+    whole = path.read_bytes()
+    for damaged in (whole[:-9], whole[:900], b"", whole.replace(b"Dense", b"Dunce")):
+        path.write_bytes(damaged)
+        write_class_outputs(tmp_path)
+        assert path.read_bytes() == whole
     os.utime(path, (0, 0))
     write_class_outputs(tmp_path)
     assert path.stat().st_mtime == 0
@@ -97,7 +103,7 @@ def test_report_counts_mistakes_by_task(tmp_path):
 
     write_class_outputs(store(tmp_path, [made("a", "SGD"), made("b", "Dense"), made("c", "Dense")]))
     text = page(tmp_path / "report.html").text
-    assert "2 students Dense · It is halved. 1 student SGD · It is halved." in text
+    assert re.search(r"2 students Dense · It is halved. \S+ 1 student SGD · It is halved.", text)
 
 
 def test_report_says_how_the_class_was_graded(tmp_path, monkeypatch):
@@ -163,7 +169,7 @@ byId("next").click(); look();
 enter("search", "STUDENT 017", "input");
 enter("search", "", "input");
 enter("show", "review", "change");
-document.querySelector(".mistake").click(); look();
+document.querySelector(".mistake a").click(); followAddress(); look();
 byId("chosen").click();
 document.querySelectorAll("thead button")[1].click(); look();
 document.title = JSON.stringify([seen, document.images.length]);
@@ -186,11 +192,11 @@ def test_the_report_pages_searches_filters_and_sorts(tmp_path):
     seen, images = json.loads(re.search(rb"<title>(.*?)</title>", shown.stdout)[1])
     assert images == 0
     assert seen[:5] == [
-        ["1 to 100 of 130", "feedback/4000.html"],
-        ["101 to 130 of 130", "feedback/4101.html"],
-        ["1 to 1 of 1", "feedback/4017.html"],
-        ["1 to 100 of 130", "feedback/4000.html"],
-        ["1 to 3 of 3", "feedback/4005.html"],
+        ["1 to 100 of 130", "staff/4000.html"],
+        ["101 to 130 of 130", "staff/4101.html"],
+        ["1 to 1 of 1", "staff/4017.html"],
+        ["1 to 100 of 130", "staff/4000.html"],
+        ["1 to 3 of 3", "staff/4005.html"],
     ]
     assert seen[5][0] == f"1 to {commonest} of {commonest}"
-    assert seen[6][1] == f"feedback/{min(results, key=lambda item: item.score).student}.html"
+    assert seen[6][1] == f"staff/{min(results, key=lambda item: item.score).student}.html"

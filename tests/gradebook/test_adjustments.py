@@ -63,6 +63,9 @@ def test_sample_gives_the_same_grades_however_it_is_saved(out, tmp_path, data):
         ("student;points\n1;1,250", "three decimals or a thousands separator"),
         ("student,points\n1,1,5", "line 2: 3 cells under 2 headings"),
         ("student,points,reason\n1,1,5", "write 1.5 rather than 1,5"),
+        ("student,points,notes\n1,-1,5", "write 1.5 rather than 1,5"),
+        ("student,score,# mine\n1,7,25", "write 1.5 rather than 1,5"),
+        ("student,score\nDense:averaged,7", "a row for a mistake can have only"),
         ('student,points,reason\n1,1,"open\n2,1,', "line 2: .*quotation mark"),
         ("student,points\n,1", "no student is named"),
         ("student,late_penalty\n*,0.1", "has no unit"),
@@ -128,7 +131,7 @@ def test_canvas_late_flag_takes_a_flat_penalty_but_cannot_count_days(tmp_path):
 
 
 def test_what_could_not_be_applied_is_reported(tmp_path):
-    text = "student,due,late_penalty,points\n*,2026-03-02,10%\n99,,,1\n1,,,15\n1"
+    text = "student,due,late_penalty,points\n*,2026-03-02,10%\n99,,,-1\n1,,,15\n1"
     book = book_of(tmp_path, text, result("1"))
     assert [grade.score for grade in book] == [23]
     expected = ["line 5: the row", "line 3: no student matches '99'", "No late penalty", "above"]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from layerlab.classroom.marking.answers import find_answers
+from layerlab.classroom.records import Work
 from layerlab.classroom.stores import Entry, Store
 from layerlab.formats.submission import Submission
 from layerlab.grading.intake.candidates import Candidate, module_name
@@ -27,8 +29,13 @@ class Handin:
     students: list[str] = field(default_factory=list)
     """The name of each identity's result. Given once the whole download is known."""
 
-    def read(self, store: Store, modules: dict[str, list[str]]) -> Submission:
-        notes = list(self.notes)
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for entry, _ in self.parts]
+
+    def read(self, store: Store, modules: dict[str, list[str]]) -> Work:
+        """Raises `Unreadable` rather than give work of which the system withheld a part."""
+        notes, files = list(self.notes), []
         try:
             if self.problem:
                 raise Refused(self.problem)
@@ -39,7 +46,10 @@ class Handin:
         except Refused as refusal:
             problem = one_line(str(refusal), 600)
             submission = Submission(notes=self.notes, review=(problem,), problem=problem)
-        return replace(submission, review=(*map(one_line, self.review), *submission.review))
+        review = (*map(one_line, self.review), *submission.review)
+        answers = find_answers(files, next(iter(modules)), submission)
+        store.confirm(self.entries)
+        return Work(replace(submission, review=review), answers)
 
     def _files(self, store: Store, notes: list[str]) -> list[File]:
         files = []

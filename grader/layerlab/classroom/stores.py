@@ -1,6 +1,7 @@
 """A class download as a tree of names, whether it is a folder or a zip."""
 
 import os
+import stat
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -8,16 +9,17 @@ from typing import IO, NamedTuple, Protocol
 
 from layerlab.errors import LayerlabError
 from layerlab.grading.intake import archives
-from layerlab.grading.intake.decoding import decode
 from layerlab.grading.intake.files import (
     MAX_ENTRIES,
+    MAX_SUBMISSION_MB,
+    MB,
     File,
     Refused,
     is_litter,
-    on_disk,
     walk,
     without_litter,
 )
+from layerlab.text import decode
 
 
 class Entry(NamedTuple):
@@ -34,6 +36,13 @@ class Entry(NamedTuple):
 ROOT = Entry("", True)
 
 
+class Unreadable(LayerlabError):
+    """The system cannot read a part of the download. That says nothing of the student's work."""
+
+    def __init__(self, error: OSError) -> None:
+        super().__init__(f"Cannot read {error.filename}: {error.strerror or error}.")
+
+
 class Store(Protocol):
     def children(self, folder: Entry) -> list[Entry]:
         """Sorted, without litter."""
@@ -45,6 +54,12 @@ class Store(Protocol):
         """For a platform's own file, to which the limits on a submission do not apply."""
 
     def files_under(self, folder: Entry, notes: list[str]) -> list[File]: ...
+
+    def confirm(self, entries: list[Entry]) -> None:
+        """Raises unless all that was read since the last call was read whole, and is still there.
+
+        `Unreadable` is for these entries alone, and any other error for the whole download.
+        """
 
     def close(self) -> None: ...
 
@@ -60,7 +75,7 @@ def open_store(path: Path) -> Store:
             raise LayerlabError(f"{path} is one submission. Grade it with `layerlab check`.")
         if not path.is_file():
             raise LayerlabError(f"{path} is not a folder or a zip.")
-        return ZipStore(zipfile.ZipFile(path))
+        return ZipStore(path)
     except OSError as error:
         raise LayerlabError(f"Cannot read {path}: {error.strerror or error}.") from None
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
@@ -73,9 +88,19 @@ def _inside(folder: Entry, name: str) -> str:
     return f"{folder.location}/{name}" if folder.location else name
 
 
+def _gone(path: Path) -> LayerlabError:
+    return LayerlabError(
+        f"{path} was moved, removed or replaced while it was being graded. What was stored is "
+        "kept. Put it back, and run the same command."
+    )
+
+
 class FolderStore:
     def __init__(self, root: Path) -> None:
         self._root = root
+        self._first_seen = root.stat()
+        # Intake tells the student about a file that it cannot read, so errors are kept aside.
+        self._errors: list[OSError] = []
 
     def children(self, folder: Entry) -> list[Entry]:
         try:
@@ -85,31 +110,64 @@ class FolderStore:
                     for item in scan
                     if not is_litter(item.name)
                 )
-        except OSError:
-            return []
+        except OSError as error:
+            raise Unreadable(error) from None
 
     def file(self, entry: Entry) -> File:
-        path = self._root / entry.location
-        if os.path.islink(path):
+        try:
+            status = os.lstat(self._root / entry.location)
+        except OSError as error:
+            raise Unreadable(error) from None
+        if stat.S_ISLNK(status.st_mode):
             raise Refused(f"{entry.name} is a link. Links in a download are not followed.")
-        if not os.path.isfile(path):
+        if not stat.S_ISREG(status.st_mode):
             raise Refused(f"{entry.name} is not a regular file.")
-        return on_disk(path, entry.name)
+        return File(entry.name, status.st_size, partial(self._read, entry.location))
 
     def open(self, entry: Entry) -> IO[bytes]:
         self.file(entry)
         return open(self._root / entry.location, "rb")
 
     def files_under(self, folder: Entry, notes: list[str]) -> list[File]:
-        return list(walk(self._root / folder.location, notes))
+        try:
+            found = list(walk(self._root / folder.location, notes, strict=True))
+        except OSError as error:
+            raise Unreadable(error) from None
+        return [f._replace(read=partial(self._read, _inside(folder, f.path))) for f in found]
+
+    def confirm(self, entries: list[Entry]) -> None:
+        errors, self._errors = self._errors, []
+        try:
+            is_there = os.path.samestat(self._root.stat(), self._first_seen)
+        except OSError:
+            is_there = False
+        if not is_there:
+            raise _gone(self._root)
+        for entry in entries:
+            try:
+                os.lstat(self._root / entry.location)
+            except OSError as error:
+                errors.append(error)
+        if errors:
+            raise Unreadable(errors[0])
 
     def close(self) -> None:
         pass
 
+    def _read(self, location: str) -> bytes:
+        try:
+            with open(self._root / location, "rb") as file:
+                return file.read(MAX_SUBMISSION_MB * MB + 1)
+        except OSError as error:
+            self._errors.append(error)
+            raise Refused(str(error)) from None
+
 
 class ZipStore:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._first_seen = self._look()
+        self._archive = archive = zipfile.ZipFile(path)
         self._members: dict[str, zipfile.ZipInfo] = {}
         self._children: dict[str, set[Entry]] = {}
         for info in archive.infolist():
@@ -171,14 +229,26 @@ class ZipStore:
             raise Refused(f"The submission holds more than {MAX_ENTRIES:,} files and folders.")
         return files
 
+    def confirm(self, entries: list[Entry]) -> None:
+        if self._look() != self._first_seen:
+            raise _gone(self._path)
+
     def close(self) -> None:
         self._archive.close()
+
+    def _look(self) -> tuple[int, int]:
+        try:
+            status = self._path.stat()
+        except OSError:
+            raise _gone(self._path) from None
+        return status.st_size, status.st_mtime_ns
 
 
 def read_text(store: Store, entry: Entry, limit: int = 100_000) -> str:
     """A platform's small side file, or nothing if it cannot be read."""
     try:
         file = store.file(entry)
-        return (decode(file.read()) or "") if file.size <= limit else ""
+        text = decode(file.read()) if file.size <= limit else None
     except Refused:
         return ""
+    return "\n".join(text.content.splitlines()) if text else ""

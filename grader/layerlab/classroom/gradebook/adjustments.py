@@ -12,6 +12,7 @@ from layerlab.classroom.gradebook.values import (
     heading_key,
     parse_deadline,
     parse_number,
+    parse_remark,
     quoted,
     tidy,
 )
@@ -22,7 +23,7 @@ from layerlab.text import listing
 FORMAT = 1
 MEMORY = "adjustments.json"
 SETTINGS = ("due", "late_penalty", "penalty_per_day", "days_late", "score")
-COLUMNS = ("student", *SETTINGS, "points", "reason")
+COLUMNS = ("student", *SETTINGS, "points", "reason", "comment")
 
 _DAY_FIRST = {"duedayfirst": True, "duemonthfirst": False}
 _BY_KEY = {heading_key(name): name for name in COLUMNS} | dict.fromkeys(_DAY_FIRST, "due")
@@ -51,10 +52,20 @@ class Entry:
     score: float | None = None
     points: float | None = None
     reason: str = ""
+    comment: str = ""
 
     @property
     def for_everyone(self) -> bool:
         return self.student.casefold() in ("everyone", "*")
+
+    @property
+    def for_a_mistake(self) -> bool:
+        """As "Dense:averaged", which the report gives to all who made it."""
+        return re.fullmatch(r"\w+:[\w.-]+", self.student) is not None
+
+    @property
+    def gives_points(self) -> bool:
+        return self.score is not None or (self.points or 0) > 0
 
 
 @dataclass
@@ -63,6 +74,8 @@ class Adjustments:
     text: str = ""
     entries: list[Entry] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    decided_at: dict[str, float] = field(default_factory=dict)
+    """For each row that decides on a student's work: its raw score when the row was first seen."""
 
     def error(self, line: int, problem: str) -> LayerlabError:
         return LayerlabError(f"{self.source}, line {line}: {problem}.")
@@ -101,9 +114,11 @@ def _parse(text: str, source: str) -> Adjustments:
     if not table.rows:
         adjustments.warnings.append(f"{source} has no rows below its headings.")
     columns: dict[str, int] = {}
+    private = []
     for index, heading in enumerate(table.headings.cells):
         name = _BY_KEY.get(heading_key(heading))
         if heading.strip().startswith("#") or heading_key(heading) in _PRIVATE:
+            private.append(index)
             continue
         if name in columns:
             raise adjustments.error(table.headings.line, f"two columns are {name!r}. Keep one")
@@ -120,6 +135,8 @@ def _parse(text: str, source: str) -> Adjustments:
     for row in table.rows:
         try:
             entry = _entry(row, columns, day_first)
+            if table.separator == ",":
+                _refuse_split_numbers(row, private, columns)
         except ValueError as error:
             raise adjustments.error(row.line, str(error)) from None
         if entry == Entry(row.line, entry.student, reason=entry.reason):
@@ -149,7 +166,8 @@ def _entry(row: Row, columns: dict[str, int], day_first: bool | None) -> Entry:
         "days_late": _days,
         "score": _not_negative,
         "points": parse_number,
-        "reason": _reason,
+        "reason": parse_remark,
+        "comment": parse_remark,
     }
     values = {}
     for name, index in columns.items():
@@ -163,6 +181,8 @@ def _entry(row: Row, columns: dict[str, int], day_first: bool | None) -> Entry:
     entry = Entry(row.line, **values)
     if entry.score is not None and entry.points is not None:
         raise ValueError("'score' sets the final grade and 'points' adds to it. Keep one")
+    if entry.for_a_mistake and any(getattr(entry, name) is not None for name in SETTINGS):
+        raise ValueError("a row for a mistake can have only 'points', 'reason' and 'comment'")
     if entry.for_everyone and (entry.score is not None or entry.days_late is not None):
         raise ValueError("'score' and 'days_late' are for single students, not for everyone")
     return entry
@@ -193,12 +213,12 @@ def _penalty(cell: str) -> Penalty:
     return Penalty(amount, percent)
 
 
-def _reason(cell: str) -> str:
-    if re.fullmatch(r"[+-]?[\d.,]+ ?%?", tidy(cell)):
-        raise ValueError(
-            f"{quoted(cell)} is a number. Count the row's separators, and write 1.5 rather than 1,5"
-        )
-    return " ".join(cell.split())
+def _refuse_split_numbers(row: Row, private: list[int], columns: dict[str, int]) -> None:
+    """An unquoted 1,5 puts its 5 into the next column, even one that is not read."""
+    numeric = [columns[name] for name in ("points", "score", "days_late") if name in columns]
+    for index in private:
+        if index - 1 in numeric and re.fullmatch(r"[+-]?\d+", tidy(row.cells[index - 1])):
+            parse_remark(row.cells[index])
 
 
 def check_consistent(adjustments: Adjustments, entries: list[Entry]) -> None:
@@ -229,6 +249,7 @@ def remember(out_dir: Path, adjustments: Adjustments) -> None:
     if adjustments.source:
         source = str(Path(adjustments.source).absolute())
         stored = {"format": FORMAT, "source": source, "text": adjustments.text}
+        stored["decided_at"] = _decisions(out_dir) | adjustments.decided_at
         write_atomically(out_dir / MEMORY, json.dumps(stored, indent=1))
 
 
@@ -250,3 +271,15 @@ def recall(out_dir: Path) -> tuple[Adjustments, bool]:
     adjustments = _parse(text, stored["source"])
     adjustments.warnings.append(f"{source} is gone, so the copy in {path} was used.")
     return adjustments, False
+
+
+def recall_decisions(out_dir: Path, adjustments: Adjustments) -> None:
+    adjustments.decided_at = _decisions(out_dir) | adjustments.decided_at
+
+
+def _decisions(out_dir: Path) -> dict[str, float]:
+    try:
+        stored = json.loads((out_dir / MEMORY).read_bytes())["decided_at"]
+        return {row: float(score) for row, score in stored.items()}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return {}

@@ -2,10 +2,17 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
 
 from layerlab.classroom.gradebook.adjustments import Adjustments, Entry
+from layerlab.classroom.gradebook.members import Member
+from layerlab.classroom.reuse.environment import digest
 from layerlab.formats.result import Result
 from layerlab.text import points
+
+if TYPE_CHECKING:
+    from layerlab.classroom.folder import Pin
+    from layerlab.classroom.marking.marks import Written
 
 
 @dataclass(frozen=True)
@@ -20,28 +27,81 @@ class Change:
 @dataclass
 class Grade:
     result: Result
+    """The raw result, under this student's name even where it is a group's."""
+    member: Member
+    work: str = ""
+    """The name under which the folder keeps the graded code."""
+    written: list["Written"] = field(default_factory=list)
+    mistakes: dict[str, str] = field(default_factory=dict)
+    """By task: the label under which the report groups what went wrong."""
+    pin: "Pin | None" = None
+    not_in_download: bool = False
     late_penalty: float = 0.0
     days_late: int | None = None
     lateness_unknown: bool = False
     changes: list[Change] = field(default_factory=list)
+    comments: list[tuple[str, str]] = field(default_factory=list)
+    """From the staff, each with the task that it is about, if any."""
     review: list[str] = field(default_factory=list)
-    """Why a person should still look. Setting the score by hand settles it."""
+    """Why a person should still look. A row with `points` or a `score` says that one has."""
+    withheld: list[str] = field(default_factory=list)
+    """Why `score` is no grade yet. It must then be neither exported nor added up."""
+
+    @property
+    def handed_in(self) -> bool:
+        return bool(self.member.owner)
+
+    @property
+    def earned(self) -> float:
+        """By the tasks and by the written answers that are marked."""
+        return round(self.result.score + sum(item.points or 0 for item in self.written), 4)
+
+    @property
+    def max_score(self) -> float:
+        return round(self.result.max_score + sum(w.question.points for w in self.written), 4)
 
     @property
     def score(self) -> float:
-        return round(self.result.score + sum(change.points for change in self.changes), 4) + 0.0
+        return round(self.earned + sum(change.points for change in self.changes), 4) + 0.0
 
     @property
     def adjustment(self) -> float:
-        return round(self.score - self.result.score + self.late_penalty, 4) + 0.0
+        return round(self.score - self.earned + self.late_penalty, 4) + 0.0
 
     def reasons(self) -> list[str]:
         """What a reader of the gradebook needs in order to trust this grade."""
-        reasons = [*self.review]
+        reasons = [*self.review, *self.withheld]
         reasons += [f"{c.label}: {c.reason}" if c.reason else c.label for c in self.changes]
-        if self.result.score == 0 and not self.review:
-            reasons.append(_why_nothing(self.result))
-        return reasons
+        if self.result.score == 0 and not (self.review and self.handed_in):
+            reasons.append(_why_nothing(self.result) if self.handed_in else "Nothing handed in.")
+        return list(dict.fromkeys([*reasons, *self.origin()]))
+
+    def origin(self) -> list[str]:
+        """Where the work came from, if not from this student's entry in the download."""
+        notes = []
+        if self.pin:
+            notes.append(f"Pinned by {self.pin.by} on {self.pin.on}: {self.pin.why}")
+        if self.not_in_download:
+            notes.append("Not in the latest download, so earlier work counts.")
+        if self.member.owner not in ("", self.member.student):
+            notes.append(f"Shares the work handed in as {self.member.owner}.")
+        return notes
+
+
+def mistake_labels(result: Result, catalogue: dict[str, list[str]]) -> dict[str, str]:
+    """For each task that went wrong by itself, a label that all with the same fault share."""
+    labels = {}
+    for task in result.tasks:
+        if not task.failed or task.status == "not_started" or task.mistake == "prerequisite":
+            continue
+        # A general diagnosis, such as "a factor is missing", covers many different faults.
+        if task.mistake in catalogue.get(task.name, []):
+            labels[task.name] = f"{task.name}:{task.mistake}"
+        elif task.signature:
+            labels[task.name] = f"{task.name}:output-{task.signature[:6]}"
+        elif task.mistake:
+            labels[task.name] = f"{task.name}:said-{digest(task.mistake, task.message)[:6]}"
+    return labels
 
 
 def _why_nothing(result: Result) -> str:
@@ -51,22 +111,43 @@ def _why_nothing(result: Result) -> str:
     return f"No task earned points. {tried[0].name}: {tried[0].message or tried[0].status}"
 
 
-def adjust(
-    result: Result, adjustments: Adjustments, own: list[Entry], shared: list[Entry]
-) -> Grade:
+def adjust(grade: Grade, adjustments: Adjustments, own: list[Entry], shared: list[Entry]) -> None:
     """Apply the student's `own` rows, and the `shared` ones where those are silent."""
-    grade = Grade(result, review=list(result.review))
+    if not grade.handed_in:
+        shared = []
+    for entry in [*shared, *own]:
+        if entry.comment:
+            task = entry.student.partition(":")[0] if entry.for_a_mistake else ""
+            grade.comments.append((task, entry.comment))
+    _settle(grade, adjustments, [e for e in own if e.score is not None or e.points is not None])
     if final := next((entry for entry in own if entry.score is not None), None):
         assert final.score is not None
-        grade.review = []
-        grade.changes.append(Change("Score set by staff", final.score - result.score, final.reason))
-    else:
+        grade.withheld = []
+        grade.changes.append(Change("Score set by staff", final.score - grade.earned, final.reason))
+        return
+    grade.withheld += [item.problem for item in grade.written if item.problem]
+    if grade.handed_in:
         _charge_lateness(grade, adjustments, [*own, *shared])
-        manual = [(e.points, e.reason) for e in [*shared, *own] if e.points is not None]
-        grade.changes += [Change("Adjustment", amount, reason) for amount, reason in manual]
-        if grade.score < 0:
-            grade.changes.append(Change("A score cannot fall below 0", -grade.score))
-    return grade
+    manual = [(e.points, e.reason) for e in [*shared, *own] if e.points is not None]
+    grade.changes += [Change("Adjustment", amount, reason) for amount, reason in manual]
+    if grade.score < 0:
+        grade.changes.append(Change("A score cannot fall below 0", -grade.score))
+
+
+def _settle(grade: Grade, adjustments: Adjustments, decisions: list[Entry]) -> None:
+    """A person's decision answers the reasons for review, for as long as the raw score stands."""
+    raw, outdated = grade.result.score, []
+    for entry in decisions:
+        row = f"{grade.result.student}|{entry.score}|{entry.points}|{entry.reason}"
+        if (then := adjustments.decided_at.setdefault(row, raw)) != raw:
+            outdated.append(
+                f"Line {entry.line} of the adjustments was written when the tasks earned "
+                f"{points(then)}, and they now earn {points(raw)}. It still applies: delete it, or "
+                "reword its reason to confirm it."
+            )
+    if len(outdated) < len(decisions):
+        grade.review = []
+    grade.review += outdated
 
 
 def _charge_lateness(grade: Grade, adjustments: Adjustments, entries: list[Entry]) -> None:
@@ -75,7 +156,7 @@ def _charge_lateness(grade: Grade, adjustments: Adjustments, entries: list[Entry
         for name in ("due", "days_late", "late_penalty", "penalty_per_day")
     )
     result = grade.result
-    max_score = result.max_score
+    max_score = grade.max_score
     flat = once.late_penalty.of(max_score) if once and once.late_penalty else 0.0
     rate = daily.penalty_per_day.of(max_score) if daily and daily.penalty_per_day else 0.0
     submitted, flagged = _submitted_at(result), result.identity.get("late")
@@ -107,7 +188,7 @@ def _charge_lateness(grade: Grade, adjustments: Adjustments, entries: list[Entry
         if stated:
             grade.changes.append(Change("Counted as on time", 0.0, reason))
     elif once or daily:
-        grade.late_penalty = round(min(flat + rate * (days or 0), result.score), 4)
+        grade.late_penalty = round(min(flat + rate * (days or 0), grade.earned), 4)
         label = "Late" if days is None else f"Late by {days} day{'' if days == 1 else 's'}"
         grade.changes.append(Change(label, -grade.late_penalty, reason))
 

@@ -10,18 +10,14 @@ from itertools import islice
 from pathlib import Path
 
 from layerlab.errors import LayerlabError
-from layerlab.text import one_line, printable
+from layerlab.text import Decoded, decode, one_line, printable
+
+Text = Decoded
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SIZE_LIMIT = 50_000_000
 _HEADINGS_WITHIN = 30
-_BYTE_ORDER_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
+_CODE_PAGES = ("cp1252", "cp1251", "latin_1")
 
 
 @dataclass
@@ -40,14 +36,8 @@ class Table:
     title_rows: list[Row]
 
 
-@dataclass
-class Text:
-    content: str
-    encoding: str
-    guessed: bool = False
-
-
 def read_text(path: Path, encoding: str | None = None) -> Text:
+    """A text file's content, or a workbook's first sheet as CSV."""
     try:
         with path.open("rb") as file:
             data = file.read(_SIZE_LIMIT + 1)
@@ -56,41 +46,27 @@ def read_text(path: Path, encoding: str | None = None) -> Text:
     if len(data) > _SIZE_LIMIT:
         raise LayerlabError(f"{path} is over {_SIZE_LIMIT // 10**6} MB, too large for a sheet.")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise LayerlabError(f"{path} is a workbook or an archive. Save the sheet as CSV (UTF-8).")
-    known = encoding or _evident_encoding(data)
-    encoding = known or _likely_code_page(data)
+        from layerlab.classroom.gradebook.workbooks import workbook_rows
+
+        text: Text | None = Text(format_rows(workbook_rows(data, path, _SIZE_LIMIT)), "utf-8")
+    elif encoding:
+        text = _in_encoding(data, encoding, path)
+    else:
+        text = decode(data, _CODE_PAGES)
+    if text is None or "\x00" in text.content.rstrip("\x00"):
+        raise LayerlabError(f"The encoding of {path} is unknown. Save it as CSV (UTF-8).")
+    if not text.content.strip():
+        raise LayerlabError(f"{path} is empty.")
+    return text._replace(content=text.content.rstrip("\x00\x1a"))
+
+
+def _in_encoding(data: bytes, encoding: str, path: Path) -> Text:
     try:
-        content = data.decode(encoding).lstrip("\ufeff")
+        return Text(data.decode(encoding).lstrip("\ufeff"), codecs.lookup(encoding).name)
     except LookupError:
         raise LayerlabError(f"Unknown encoding {encoding!r}. Try cp1252 or utf-8.") from None
     except UnicodeError:
         raise LayerlabError(f"{path} is not {encoding} text. Save it as CSV (UTF-8).") from None
-    if not content.strip():
-        raise LayerlabError(f"{path} is empty.")
-    return Text(content, codecs.lookup(encoding).name, guessed=known is None)
-
-
-def _evident_encoding(data: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    if data.count(0) > len(data) / 5:
-        return "utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"
-    try:
-        data.decode("utf-8")
-    except UnicodeError:
-        return None
-    return "utf-8"
-
-
-def _likely_code_page(data: bytes) -> str:
-    # A few lone accents are too little for a detector, and nearly always mean Western Windows.
-    if not re.search(rb"[\x80-\xff]{3}|[\x81\x8d\x8f\x90\x9d]", data):
-        return "cp1252"
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(data).best()
-    return best.encoding if best else "latin-1"
 
 
 def parse_table(
@@ -155,6 +131,11 @@ def format_rows(rows: Iterable[Iterable[str]], separator: str = ",") -> str:
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=separator).writerows(rows)
     return buffer.getvalue()
+
+
+def for_spreadsheets(text: str) -> str:
+    """Excel needs the byte-order mark to show accents; scripts are happier without one."""
+    return text if text.isascii() else "\ufeff" + text
 
 
 def as_text(cell: str) -> str:

@@ -2,12 +2,17 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
-from layerlab.text import one_line
+from layerlab.text import listing, one_line
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+# How each month's name begins in English, and in German, French, Spanish, Italian and Portuguese.
+_MONTHS = (
+    *("jan|ene|gen", "feb|fev", "mar|mrz", "apr|avr|abr", "may|mai|mag", "jun|juin|giu"),
+    *("jul|juil|lug", "aug|aou|ago", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|dic"),
+)
 _MOMENT = re.compile(
     r"(?P<date>.+?)(?:(?:,? |T)(?P<hour>\d\d?):(?P<minute>\d\d)(?::\d\d(?:[.,]\d+)?)?"
     r" ?(?P<half>[ap]m\b)? ?(?P<zone>\S+)?)?",
@@ -25,6 +30,20 @@ def tidy(cell: str) -> str:
 
 def quoted(cell: str) -> str:
     return f"'{one_line(cell, 80)}'"
+
+
+def some(items: Iterable[str], limit: int = 5) -> str:
+    """'a, b and 7 more'."""
+    words = [one_line(item, 80) for item in items]
+    return listing(words if len(words) <= limit else [*words[:limit], f"{len(words) - limit} more"])
+
+
+def name_words(name: str) -> list[str]:
+    """A name without case, accents or punctuation."""
+    # Moodle drops these from a folder's name without leaving a gap.
+    letters = unicodedata.normalize("NFKD", re.sub(r"""['’`"/]""", "", name.casefold()))
+    bare = "".join(char for char in letters if not unicodedata.combining(char))
+    return re.findall(r"[^\W_]+", bare)
 
 
 def heading_key(cell: str) -> str:
@@ -65,21 +84,40 @@ def parse_number(cell: str) -> float:
     return float(text.replace(",", "."))
 
 
+def parse_remark(cell: str) -> str:
+    """Free text beside a number, where the end of an unquoted 1,5 would land."""
+    if re.fullmatch(r"[+-]?[\d.,]+ ?%?", tidy(cell)):
+        raise ValueError(
+            f"{quoted(cell)} is a number. Count the row's separators, and write 1.5 rather than 1,5"
+        )
+    return " ".join(cell.split())
+
+
 def parse_deadline(cell: str, day_first: bool | None = None) -> datetime:
     """The last minute that is on time. A date alone means the end of that day."""
-    advice = "Write it like 2026-03-02 23:59, 2026-03-02 23:59 +01:00 or 2 March 2026"
-    match = _MOMENT.fullmatch(tidy(cell))
-    date = _date(match["date"], day_first) if match else None
-    if match is None or date is None:
-        raise ValueError(f"{quoted(cell)} is not a date. {advice}")
-    hour, minute = int(match["hour"] or 23), int(match["minute"] or 59)
-    if match["half"] and hour <= 12:
-        hour = hour % 12 + (12 if match["half"].lower() == "pm" else 0)
-    if (hour, minute) == (0, 0):
+    moment = _moment(cell, day_first, "due", (23, 59))
+    if (moment.hour, moment.minute) == (0, 0):
         raise ValueError(
             f"{quoted(cell)} could mean the start or the end of that day. "
             "Write 23:59 on the last day that is on time"
         )
+    return moment
+
+
+def parse_time(cell: str, day_first: bool | None = None) -> datetime:
+    """When work was handed in, to the minute. A date alone means the start of that day."""
+    return _moment(cell, day_first, "submitted_at", (0, 0))
+
+
+def _moment(cell: str, day_first: bool | None, column: str, usual: tuple[int, int]) -> datetime:
+    advice = "Write it like 2026-03-02 23:59, 2026-03-02 23:59 +01:00 or 2 March 2026"
+    match = _MOMENT.fullmatch(tidy(cell))
+    date = _date(match["date"], day_first, column) if match else None
+    if match is None or date is None:
+        raise ValueError(f"{quoted(cell)} is not a date. {advice}")
+    hour, minute = (int(match["hour"]), int(match["minute"])) if match["hour"] else usual
+    if match["half"] and hour <= 12:
+        hour = hour % 12 + (12 if match["half"].lower() == "pm" else 0)
     zone = _zone(match["zone"]) if match["zone"] else None
     try:
         return datetime(*date, hour, minute, tzinfo=zone)
@@ -87,7 +125,7 @@ def parse_deadline(cell: str, day_first: bool | None = None) -> datetime:
         raise ValueError(f"{quoted(cell)} is not in the calendar. {advice}") from None
 
 
-def _date(text: str, day_first: bool | None) -> tuple[int, int, int] | None:
+def _date(text: str, day_first: bool | None, column: str) -> tuple[int, int, int] | None:
     if match := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text):
         return int(match[1]), int(match[2]), int(match[3])
     if match := re.fullmatch(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})", text):
@@ -96,14 +134,18 @@ def _date(text: str, day_first: bool | None) -> tuple[int, int, int] | None:
             if match[2] != "." and first != second and max(first, second) <= 12:
                 raise ValueError(
                     f"{quoted(text)} could have the day or the month first. Write it like "
-                    "2026-03-02, or head the column 'due (day first)' or 'due (month first)'"
+                    f"2026-03-02, or head the column '{column} (day first)' or "
+                    f"'{column} (month first)'"
                 )
             day_first = second <= 12
         return (int(match[4]), second, first) if day_first else (int(match[4]), first, second)
-    text = re.sub(r"^([a-z]+)\.? (\d\d?),?", r"\2 \1", text.lower())
-    match = re.fullmatch(r"(\d\d?)\.?[ -]([a-z]{3})[a-z]*\.?[ -](\d{4})", text)
-    if match and match[2] in _MONTHS:
-        return int(match[3]), _MONTHS.index(match[2]) + 1, int(match[1])
+    # With the month in words: "Monday, 2 March 2026", "March 2, 2026", "2 de marzo de 2026".
+    words = " ".join(name_words(text)).replace(" de ", " ")
+    match = re.fullmatch(r"(?:[a-z]+ ){0,2}(?P<day>\d\d?) (?P<month>[a-z]+) (\d{4})", words)
+    match = match or re.fullmatch(r"(?:[a-z]+ )?(?P<month>[a-z]+) (?P<day>\d\d?) (\d{4})", words)
+    for number, beginnings in enumerate(_MONTHS, 1):
+        if match and re.match(beginnings, match["month"]):
+            return int(match[3]), number, int(match["day"])
     return None
 
 

@@ -7,10 +7,16 @@ from typing import IO, Any
 
 from layerlab.classroom.handins import Handin, Identity, identity
 from layerlab.classroom.platforms.times import iso_time
-from layerlab.classroom.stores import Entry, Store
+from layerlab.classroom.stores import Entry, Store, Unreadable
 from layerlab.errors import LayerlabError
 
 METADATA = "submission_metadata.yml"
+
+
+def count_fitting(entries: list[Entry]) -> int:
+    names = [entry.name for entry in entries]
+    folders = sum(bool(re.fullmatch(r"submission_\d+(\.zip)?", name)) for name in names)
+    return 1 + folders if METADATA in names else 0
 
 
 def read(store: Store, entries: list[Entry]) -> tuple[list[Handin], list[Entry]]:
@@ -70,6 +76,10 @@ def _records(store: Store, metadata: Entry) -> Iterator[tuple[str, Any]]:
     try:
         with store.open(metadata) as stream:
             yield from _top_level_items(stream)
+    except OSError as error:
+        raise Unreadable(error) from None
+    except Unreadable:
+        raise
     except Exception:  # Of the YAML parser or the zip's decoder, in many unrelated types.
         raise LayerlabError(
             f"{METADATA} is damaged, so it is unknown whose each submission is. Export again."

@@ -1,4 +1,4 @@
-"""One of the processes of `--jobs`. It takes hand-ins from its parent, and ends with it.
+"""One of the processes of `--jobs`. It takes jobs from its parent, and ends with it.
 
 Both ends of these pipes are ours: student code runs in a fresh interpreter further down.
 """
@@ -15,13 +15,12 @@ from collections.abc import Iterable
 from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
-from layerlab.classroom.jobs import JobStore, Marker, carry_out, given_up
-from layerlab.classroom.stores import open_store
+from layerlab.classroom.executors.base import attempt
 from layerlab.errors import LayerlabError
 
 _PROGRAM = (
     "import sys; sys.path[:] = sys.argv[1:]; "
-    "from layerlab.classroom.job_process import main; main()"
+    "from layerlab.classroom.executors.job_process import main; main()"
 )
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -41,6 +40,7 @@ class JobProcess:
             stdout=subprocess.PIPE,
             env=os.environ | _ONE_THREAD,
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         assert process.stdin is not None and process.stdout is not None
         self._pid, self._requests, self._replies = process.pid, process.stdin, process.stdout
@@ -98,19 +98,13 @@ def main() -> None:
 
 
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> NoReturn:
-    from layerlab.formats.pack import pack_from_bytes
-
     inbox: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     try:
         if (setup := inbox.get()) is not None:
-            download, out_dir, pack_data, options = setup
-            pack = pack_from_bytes(pack_data)
-            job_store = JobStore(open_store(download), out_dir, pack, options)
-            with contextlib.closing(Marker(pack, options)) as marker:
-                for handin, failure in iter(inbox.get, None):
-                    job = given_up(handin, failure) if failure else job_store.prepare(handin)
-                    _send(replies, carry_out(job, job_store, marker))
+            with contextlib.closing(setup.workbench()) as bench:
+                for job in iter(inbox.get, None):
+                    _send(replies, attempt(job, bench))
     except LayerlabError as error:
         _send(replies, error)
     except BrokenPipeError:
