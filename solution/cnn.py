@@ -155,6 +155,32 @@ class Pooling2D(Layer):
     ### END SOLUTION
 
 
+def batch_norm_graph(x: Array) -> tuple[Any, ...]:
+    """A stage, for no points: standardize one channel's values x (m,), and show every step.
+
+    Return (mean, centered, variance, std, normalized). The second and the last are (m,).
+    """
+    ### BEGIN SOLUTION
+    mean = x.mean()
+    centered = x - mean
+    variance = np.mean(centered**2)
+    std = np.sqrt(variance + eps)
+    return mean, centered, variance, std, centered / std
+    ### END SOLUTION
+
+
+def batch_norm_graph_backward(x: Array, grad_normalized: Array) -> tuple[Any, ...]:
+    """A stage, for no points: the gradients of std, variance, centered, mean and x, in order."""
+    ### BEGIN SOLUTION
+    _, centered, _, std, _ = batch_norm_graph(x)
+    grad_std = -np.sum(grad_normalized * centered) / std**2
+    grad_variance = grad_std / (2 * std)
+    grad_centered = grad_normalized / std + grad_variance * 2 * centered / len(x)
+    grad_mean = -grad_centered.sum()
+    return grad_std, grad_variance, grad_centered, grad_mean, grad_centered + grad_mean / len(x)
+    ### END SOLUTION
+
+
 class BatchNorm(Layer):
     """Standardize each channel over the batch and the image, then scale and shift it."""
 

@@ -176,6 +176,50 @@ class RNN(Recurrent):
         ### END SOLUTION
 
 
+def lstm_step(x: Array, h: Array, c: Array, w: Array, u: Array, b: Array) -> tuple[Array, Array]:
+    """A stage, for no points: from x (n, d) and the old h and c (n, units), the new (h, c).
+
+    w is (d, 4 * units), u is (units, 4 * units) and b is (4 * units,).
+    """
+    ### BEGIN SOLUTION
+    write, keep, candidate, show = _gates(x @ w + h @ u + b)
+    new_c = keep * c + write * candidate
+    return show * np.tanh(new_c), new_c
+    ### END SOLUTION
+
+
+def lstm_step_backward(
+    x: Array, h: Array, c: Array, w: Array, u: Array, b: Array, grad_h: Array, grad_c: Array
+) -> tuple[Array, ...]:
+    """A stage, for no points: the gradients of x, h, c, w, u and b, from those of the new state."""
+    ### BEGIN SOLUTION
+    write, keep, candidate, show = _gates(x @ w + h @ u + b)
+    tanh_c = np.tanh(keep * c + write * candidate)
+    # The new cell has two uses: this step's hidden state, and whatever comes later.
+    grad_new_c = grad_h * show * (1 - tanh_c**2) + grad_c
+    grad_z = np.hstack(
+        [
+            grad_new_c * candidate * write * (1 - write),
+            grad_new_c * c * keep * (1 - keep),
+            grad_new_c * write * (1 - candidate**2),
+            grad_h * tanh_c * show * (1 - show),
+        ]
+    )
+    grad_w, grad_u, grad_b = x.T @ grad_z, h.T @ grad_z, grad_z.sum(axis=0)
+    return grad_z @ w.T, grad_z @ u.T, grad_new_c * keep, grad_w, grad_u, grad_b
+    ### END SOLUTION
+
+
+### BEGIN SOLUTION
+def _gates(z: Array) -> tuple[Array, Array, Array, Array]:
+    """The input gate, forget gate, candidate and output gate, from scores (n, 4 * units)."""
+    z_i, z_f, z_g, z_o = np.split(z, 4, axis=1)
+    return _sigmoid(z_i), _sigmoid(z_f), np.tanh(z_g), _sigmoid(z_o)
+
+
+### END SOLUTION
+
+
 class LSTM(Recurrent):
     """A recurrent layer with a cell, which gates write to, erase and read.
 
@@ -224,6 +268,34 @@ class LSTM(Recurrent):
             from_later_cell = grad_cell * f
         return self._backward_from_scores(np.stack(grad_scores[::-1], axis=1))
         ### END SOLUTION
+
+
+def attention_head(q: Array, k: Array, v: Array, causal: bool) -> tuple[Array, Array]:
+    """A stage, for no points: from queries, keys and values (t, e), the (weights, outputs).
+
+    The weights are (t, t), with a row for each query, and the outputs are (t, e).
+    """
+    ### BEGIN SOLUTION
+    s = q @ k.T / math.sqrt(q.shape[1])
+    if causal:
+        s[np.triu_indices(len(s), 1)] = -np.inf
+    exponentials = np.exp(s - s.max(axis=1, keepdims=True))
+    a = exponentials / exponentials.sum(axis=1, keepdims=True)
+    return a, a @ v
+    ### END SOLUTION
+
+
+def attention_head_backward(
+    q: Array, k: Array, v: Array, causal: bool, grad_outputs: Array
+) -> tuple[Array, Array, Array]:
+    """A stage, for no points: the gradients of q, k and v, from that of the outputs (t, e)."""
+    ### BEGIN SOLUTION
+    a, _ = attention_head(q, k, v, causal)
+    grad_a = grad_outputs @ v.T
+    grad_s = a * (grad_a - (grad_a * a).sum(axis=1, keepdims=True))
+    grad_p = grad_s / math.sqrt(q.shape[1])
+    return grad_p @ k, grad_p.T @ q, a.T @ grad_outputs
+    ### END SOLUTION
 
 
 class MultiHeadAttention(Layer):

@@ -1,12 +1,11 @@
 """Draw the handout's figures: python -m assignments.cnn.draw_figures"""
 
-from pathlib import Path
-
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from assignments.drawing import computation_graph, save
 from interface import Array
 from solution.cnn import Pooling2D, convolve_numpy
 from solution.mlp import SGD
@@ -17,7 +16,7 @@ Panel = tuple[str, Array, Array, str]
 
 def row_of_grids(panels: list[Panel]) -> Figure:
     figure, axes = plt.subplots(figsize=(8, 2))
-    left = 0.0
+    left, top = 0.0, max(len(values) for _, values, _, _ in panels) / 2
     for title, values, shaded, sign in panels:
         height, width = values.shape
         for row, column in np.ndindex(height, width):
@@ -25,10 +24,10 @@ def row_of_grids(panels: list[Panel]) -> Figure:
             colour = "#fbd9b5" if shaded[row, column] else "white"
             axes.add_patch(Rectangle((x, y), 1, 1, facecolor=colour, edgecolor="#555555"))
             axes.text(x + 0.5, y + 0.5, f"{values[row, column]:g}", ha="center", va="center")
-        axes.text(left + width / 2, 1.4, title, ha="center", fontsize=9)
+        axes.text(left + width / 2, top + 0.4, title, ha="center", fontsize=9)
         axes.text(left + width + 1, 0, sign, ha="center", va="center", fontsize=14)
         left += width + 2
-    axes.set(xlim=(-0.2, left - 1.8), ylim=(-1.2, 2), aspect="equal")
+    axes.set(xlim=(-0.2, left - 1.8), ylim=(-top - 0.2, top + 1), aspect="equal")
     axes.axis("off")
     return figure
 
@@ -62,8 +61,33 @@ def pooling() -> Figure:
     )
 
 
+def batch_norm_graph() -> Figure:
+    nodes = {
+        "x": (0, 0, "x"),
+        "mean": (2.2, 0.7, "μ = mean of x"),
+        "c": (0, 1.4, "c = x − μ"),
+        "v": (2.2, 2.1, "v = mean of c²"),
+        "s": (2.2, 3.1, "σ = √(v + ε)"),
+        "z": (0, 3.8, "z = c / σ"),
+    }
+    edges = [("x", "mean", "÷ m"), ("x", "c", "× 1"), ("mean", "c", "× −1, sum")]
+    edges += [("c", "v", "× 2c / m"), ("v", "s", "÷ 2σ")]
+    edges += [("c", "z", "÷ σ"), ("s", "z", "× −c / σ², sum")]
+    return computation_graph(nodes, edges)
+
+
+def one_pixel() -> Figure:
+    kernel, pixel = np.arange(1.0, 10).reshape(3, 3), np.zeros((3, 4))
+    pixel[1, 1] = 1
+    outputs = convolve_numpy(pixel[None, None], kernel[None, None], 1)[0, 0]
+    return row_of_grids(
+        [
+            ("a nudge to one pixel", pixel, pixel, "∗"),
+            ("kernel", kernel, np.zeros((3, 3)), "→"),
+            ("how the outputs move", outputs, outputs, ""),
+        ]
+    )
+
+
 if __name__ == "__main__":
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "layerlab"})
-    for draw in (convolution, pooling):
-        target = Path(__file__).parent / "figures" / f"{draw.__name__}.svg"
-        draw().savefig(target, bbox_inches="tight", metadata={"Date": None, "Creator": None})
+    save(__file__, convolution, pooling, one_pixel, batch_norm_graph)

@@ -1,11 +1,10 @@
 """Draw the handout's figures: python -m assignments.mlp.draw_figures"""
 
-from pathlib import Path
-
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
+from assignments.drawing import computation_graph, save
 from solution.mlp import SGD, SGDMomentum
 
 BLUE, ORANGE = "#1f6fb2", "#c8551b"
@@ -50,8 +49,55 @@ def momentum() -> Figure:
     return figure
 
 
+def two_paths() -> Figure:
+    nodes = {
+        "u": (1, 0, "u = 2"),
+        "a": (0, 1, "a = u + 1 = 3"),
+        "b": (2, 1, "b = u² = 4"),
+        "L": (1, 2, "L = a b = 12"),
+    }
+    edges = [("u", "a", "× 1"), ("u", "b", "× 2u"), ("a", "L", "× b"), ("b", "L", "× a")]
+    return computation_graph(nodes, edges)
+
+
+def softmax() -> Figure:
+    nodes = {
+        "x1": (0, 0, "x₁"),
+        "x2": (2.6, 0, "x₂"),
+        "e1": (0, 1, "exp x₁"),
+        "e2": (2.6, 1, "exp x₂"),
+        "s": (1.3, 1.8, "sum s"),
+        "y1": (0, 2.8, "y₁"),
+        "y2": (2.6, 2.8, "y₂"),
+    }
+    edges = []
+    for i, index in ("1₁", "2₂"):
+        edges += [(f"x{i}", f"e{i}", f"× exp x{index}"), (f"e{i}", "s", "× 1")]
+        edges += [(f"e{i}", f"y{i}", "÷ s"), ("s", f"y{i}", f"× −y{index} / s")]
+    return computation_graph(nodes, edges)
+
+
+def dense() -> Figure:
+    figure, rows = plt.subplots(2, 1, figsize=(4.6, 3.6))
+    titles = ["One input is used by every unit of its sample", "One weight is used by every sample"]
+    shaded = [(np.s_[1, 0], np.s_[0, :], np.s_[1, :]), (np.s_[:, 0], np.s_[0, 2], np.s_[:, 2])]
+    matrices = [("X (n, d)", (3, 2), 0), ("W (d, units)", (2, 4), 3.5), ("Y (n, units)", (3, 4), 9)]
+    for axes, title, parts in zip(rows, titles, shaded, strict=True):
+        for (name, shape, left), part in zip(matrices, parts, strict=True):
+            shade = np.zeros(shape)
+            shade[part] = 0.7 if shade[part].size == 1 else 0.3
+            x, y = left + np.arange(shape[1] + 1), np.arange(shape[0] + 1) - shape[0] / 2
+            axes.pcolormesh(
+                x, y, shade, cmap="Oranges", vmin=0, vmax=1, edgecolors="#555555", lw=0.5
+            )
+            axes.text(x.mean(), 2.2, name, ha="center", size=9)
+        axes.text(2.75, 0, "×", ha="center", va="center")
+        axes.text(8.25, 0, "→", ha="center", va="center")
+        axes.set(xlim=(-0.2, 13.2), ylim=(2.6, -1.7), aspect="equal")
+        axes.set_title(title, size=10)
+        axes.axis("off")
+    return figure
+
+
 if __name__ == "__main__":
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "layerlab"})
-    for draw in (passes, momentum):
-        target = Path(__file__).parent / "figures" / f"{draw.__name__}.svg"
-        draw().savefig(target, bbox_inches="tight", metadata={"Date": None, "Creator": None})
+    save(__file__, passes, momentum, two_paths, softmax, dense)

@@ -1,12 +1,10 @@
 """Draw the handout's figures: python -m assignments.sequences.draw_figures"""
 
-from pathlib import Path
-
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
-FORWARD, BACKWARD = "#333333", "#c2571a"
+from assignments.drawing import BACKWARD, FORWARD, computation_graph, save
 
 
 def unrolled() -> Figure:
@@ -18,10 +16,10 @@ def unrolled() -> Figure:
     box = {"boxstyle": "round,pad=0.6", "facecolor": "#dbe9f6"}
     axes.text(-0.75, 0.06, "zeros", ha="right", va="center")
     for step in range(3):
-        axes.text(step, 0, f"$h_{step}$", ha="center", va="center", size=13, bbox=box)
-        axes.text(step, -1, f"$x_{step}$", ha="center", size=12)
+        axes.text(step, 0, f"$h_{step + 1}$", ha="center", va="center", size=13, bbox=box)
+        axes.text(step, -1, f"$x_{step + 1}$", ha="center", size=12)
         axes.text(step - 0.06, 0.85, "output", ha="right")
-        axes.text(step + 0.04, 0.85, f"$G_{step}$", color=BACKWARD)
+        axes.text(step + 0.04, 0.85, f"$G_{step + 1}$", color=BACKWARD)
         axes.text(step + 0.04, -0.58, "$W$")
         axes.text(step - 0.5, 0.14, "$U$")
         arrow((step, -0.8), (step, -0.28), FORWARD)
@@ -50,8 +48,53 @@ def mask() -> Figure:
     return figure
 
 
+def lstm_step() -> Figure:
+    nodes = {
+        "z": (2.3, 0, "z = x W + h₀ U + b"),
+        "c0": (-0.3, 1.2, "c₀"),
+        "f": (0.6, 1.2, "f"),
+        "i": (1.6, 1.2, "i"),
+        "g": (2.7, 1.2, "g"),
+        "o": (3.9, 1.2, "o"),
+        "c1": (1.15, 2.5, "c₁ = f c₀ + i g"),
+        "later": (0.1, 3.7, "later cells"),
+        "h1": (2.9, 3.7, "h₁ = o tanh c₁"),
+    }
+    edges = [("z", "f", "× σ′"), ("z", "i", "× σ′"), ("z", "g", "× tanh′"), ("z", "o", "× σ′")]
+    edges += [("c0", "c1", "× f"), ("f", "c1", "× c₀"), ("i", "c1", "× g"), ("g", "c1", "× i")]
+    edges += [("c1", "h1", "× o tanh′ c₁"), ("o", "h1", "× tanh c₁"), ("c1", "later", "k")]
+    return computation_graph(nodes, edges)
+
+
+def attention_head() -> Figure:
+    nodes = {
+        "Q": (0, 0, "Q (t, e)"),
+        "K": (1.8, 0, "K (t, e)"),
+        "V": (3, 2.7, "V (t, e)"),
+        "P": (0.9, 0.9, "P = Q Kᵀ (t, t)"),
+        "S": (0.9, 1.8, "S = P / √e, masked"),
+        "A": (0.9, 2.7, "A = softmax S (t, t)"),
+        "O": (1.95, 3.6, "O = A V (t, e)"),
+    }
+    edges = [("Q", "P", "… K"), ("K", "P", "…ᵀ Q"), ("P", "S", "÷ √e")]
+    edges += [("S", "A", "the softmax rule, row by row"), ("A", "O", "… Vᵀ"), ("V", "O", "Aᵀ …")]
+    return computation_graph(nodes, edges)
+
+
+def heads() -> Figure:
+    nodes = {
+        "X": (1.5, 0, "X (t, d)"),
+        "QKV": (1.5, 1, "Q, K and V, each (t, d)"),
+        "0": (0.3, 2, "head 0 (t, e)"),
+        "1": (2.7, 2, "head 1 (t, e)"),
+        "C": (1.5, 3, "C, side by side (t, d)"),
+        "Y": (1.5, 4, "Y (t, d)"),
+    }
+    edges = [("X", "QKV", "three products with Wᵀ, added"), ("C", "Y", "a product with Wᵀ")]
+    edges += [("QKV", "0", "join columns"), ("QKV", "1", "join columns")]
+    edges += [("0", "C", "first e columns"), ("1", "C", "next e columns")]
+    return computation_graph(nodes, edges)
+
+
 if __name__ == "__main__":
-    plt.rcParams.update({"svg.hashsalt": "sequences", "svg.fonttype": "none"})
-    for draw in (unrolled, mask):
-        path = Path(__file__).parent / "figures" / f"{draw.__name__}.svg"
-        draw().savefig(path, metadata={"Date": None}, bbox_inches="tight")
+    save(__file__, unrolled, mask, lstm_step, attention_head, heads)

@@ -117,6 +117,21 @@ class Pooling2D(Layer):
         raise NotImplementedError
 
 
+def batch_norm_graph(x: Array) -> tuple[Any, ...]:
+    """A stage, for no points: standardize one channel's values x (m,), and show every step.
+
+    Return (mean, centered, variance, std, normalized). The second and the last are (m,).
+    """
+    # Your code here.
+    raise NotImplementedError
+
+
+def batch_norm_graph_backward(x: Array, grad_normalized: Array) -> tuple[Any, ...]:
+    """A stage, for no points: the gradients of std, variance, centered, mean and x, in order."""
+    # Your code here.
+    raise NotImplementedError
+
+
 class BatchNorm(Layer):
     """Standardize each channel over the batch and the image, then scale and shift it."""
 

@@ -118,6 +118,23 @@ class RNN(Recurrent):
         raise NotImplementedError
 
 
+def lstm_step(x: Array, h: Array, c: Array, w: Array, u: Array, b: Array) -> tuple[Array, Array]:
+    """A stage, for no points: from x (n, d) and the old h and c (n, units), the new (h, c).
+
+    w is (d, 4 * units), u is (units, 4 * units) and b is (4 * units,).
+    """
+    # Your code here.
+    raise NotImplementedError
+
+
+def lstm_step_backward(
+    x: Array, h: Array, c: Array, w: Array, u: Array, b: Array, grad_h: Array, grad_c: Array
+) -> tuple[Array, ...]:
+    """A stage, for no points: the gradients of x, h, c, w, u and b, from those of the new state."""
+    # Your code here.
+    raise NotImplementedError
+
+
 class LSTM(Recurrent):
     """A recurrent layer with a cell, which gates write to, erase and read.
 
@@ -138,6 +155,23 @@ class LSTM(Recurrent):
         """
         # Your code here.
         raise NotImplementedError
+
+
+def attention_head(q: Array, k: Array, v: Array, causal: bool) -> tuple[Array, Array]:
+    """A stage, for no points: from queries, keys and values (t, e), the (weights, outputs).
+
+    The weights are (t, t), with a row for each query, and the outputs are (t, e).
+    """
+    # Your code here.
+    raise NotImplementedError
+
+
+def attention_head_backward(
+    q: Array, k: Array, v: Array, causal: bool, grad_outputs: Array
+) -> tuple[Array, Array, Array]:
+    """A stage, for no points: the gradients of q, k and v, from that of the outputs (t, e)."""
+    # Your code here.
+    raise NotImplementedError
 
 
 class MultiHeadAttention(Layer):
