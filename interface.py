@@ -18,9 +18,9 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 __all__ = [
-    "Array", "GuardError", "Initializer", "Layer", "Loss", "Metric", "Model", "Optimizer",
-    "Penalty", "Schedule", "Shape", "SkipConnection", "Updater", "all_layers", "convolve_pytorch",
-    "eps", "he_initializer", "np", "os", "read_only",
+    "Array", "GuardError", "Initializer", "Layer", "Loss", "Metric", "Model", "MultiLayer",
+    "Optimizer", "Penalty", "Schedule", "Shape", "SkipConnection", "Updater", "all_layers",
+    "convolve_pytorch", "eps", "he_initializer", "np", "os", "read_only",
 ]  # fmt: skip
 
 Array: TypeAlias = np.ndarray
@@ -291,6 +291,53 @@ class SkipConnection(Layer):
         for layer in reversed(self.sublayers):
             gradient = layer.backward(gradient)
         return grad_outputs + gradient
+
+
+class MultiLayer(Layer):
+    """A layer with several inputs or outputs, such as a recurrent cell. You call it by hand.
+
+    `forward_impl` takes each input, and `backward_impl` the gradient of each output. Both return
+    one array or a tuple, with None as the gradient of an input that holds integers.
+    """
+
+    input_shapes: Sequence[Shape] = ()
+    forward_inputs: Any = _NOT_YET  # A tuple.
+    forward_outputs: Any = _NOT_YET  # What forward returned.
+
+    @abstractmethod
+    def forward_impl(self, *inputs: Any, **unused: Any) -> Any: ...
+    @abstractmethod
+    def backward_impl(self, *grad_outputs: Any, **unused: Any) -> Any: ...
+
+    def build(self, optimizer: Optimizer, *input_shapes: Any) -> None:
+        """Learn each input's shape. Subclasses call this, and then add parameters."""
+        self.input_shapes = [_as_shape(shape, f"{_path(self)}, build") for shape in input_shapes]
+        self.input_shape = self.input_shapes[0] if input_shapes else _NOT_YET
+        super().build(optimizer)
+
+    def forward(self, *inputs: Array) -> Any:
+        where = f"{_path(self)}, forward"
+        self.forward_inputs = tuple(_sealed(np.asarray(array)) for array in inputs)
+        outputs = _call(self.forward_impl, list(self.forward_inputs), where, self.guarded)
+        for output in _several(outputs) if self.guarded else ():
+            _check_array(output, np.shape(output), where, "an output", *self.forward_inputs)
+        self.forward_outputs = outputs
+        several = isinstance(outputs, tuple | list)
+        return tuple(map(_sealed, outputs)) if several else _sealed(outputs)
+
+    def backward(self, *grad_outputs: Array) -> Any:
+        where, inputs = f"{_path(self)}, backward", self.forward_inputs
+        _require(inputs is not None, f"{where}: each backward needs a forward first", "order")
+        given = [_sealed(_floats(gradient)) for gradient in grad_outputs]
+        gradients = _call(self.backward_impl, given, where, self.guarded)
+        if self.guarded:
+            message = f"{where}: expected a gradient for each of the {len(inputs)} inputs"
+            _require(len(_several(gradients)) == len(inputs), message, "shape")
+            for gradient, array in zip(_several(gradients), inputs, strict=True):
+                if array.dtype.kind == "f":
+                    _check_array(gradient, array.shape, where, "an input gradient", *given)
+        self.forward_inputs = self.forward_outputs = _NOT_YET
+        return gradients
 
 
 class Loss(ABC):
@@ -667,6 +714,10 @@ def _call(function: Callable[..., Any], arrays: list[Array], where: str, guarded
             raise
         advice = "others still need it, so make a new array (x = x * 2, not x *= 2)"
         raise GuardError(f"{where}: wrote to a read-only input; {advice}", "read-only") from error
+
+
+def _several(result: Any) -> Sequence[Any]:
+    return result if isinstance(result, tuple | list) else [result]
 
 
 def _is_finite(array: Array) -> bool:
