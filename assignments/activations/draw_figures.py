@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
+from assignments.drawing import computation_graph, save
 from interface import Layer
 from solution import activations
 from solution.optimizers import Adam
@@ -68,7 +69,19 @@ def axes() -> Figure:
     return figure
 
 
+def gelu() -> Figure:
+    nodes = {
+        "x": (0, 0, "x"),
+        "u": (1.8, 0.7, "u = 1.702 x"),
+        "s": (1.8, 1.7, "s = σ(u)"),
+        "y": (0, 2.4, "y = x s"),
+    }
+    edges = [("x", "u", "× 1.702"), ("u", "s", "× s (1 − s)"), ("s", "y", "× x"), ("x", "y", "× s")]
+    return computation_graph(nodes, edges)
+
+
 if __name__ == "__main__":
     mpl.rcParams.update({"svg.hashsalt": "layerlab", "svg.fonttype": "none", "font.size": 9})
     for draw in (curves, axes):
         draw().savefig(FIGURES / f"{draw.__name__}.svg", metadata={"Date": None})
+    save(__file__, gelu)

@@ -4,7 +4,10 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+
+from assignments.drawing import computation_graph, save
 
 FIGURES = Path(__file__).parent / "figures"
 BLUE, ORANGE = "#1f5fa8", "#b85300"
@@ -63,5 +66,12 @@ def main() -> None:
         figure.savefig(FIGURES / f"{draw.__name__}.svg", metadata={"Date": None})
 
 
+def residual() -> Figure:
+    nodes = {"x": (0, 0, "x"), "f": (1.8, 1, "f(x)"), "y": (0, 2, "y = x + f(x)")}
+    edges = [("x", "f", "f's backward pass"), ("f", "y", "× 1"), ("x", "y", "× 1")]
+    return computation_graph(nodes, edges)
+
+
 if __name__ == "__main__":
     main()
+    save(__file__, residual)

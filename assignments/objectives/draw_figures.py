@@ -6,6 +6,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
 
+from assignments.drawing import computation_graph, save
 from solution.objectives import L1L2, AbsoluteError, BinaryCrossentropy, SquaredError
 
 FIGURES = Path(__file__).parent / "figures"
@@ -46,7 +47,21 @@ def penalties() -> Figure:
     return figure
 
 
+def activity() -> Figure:
+    nodes = {
+        "x": (1, 0, "x"),
+        "y": (0, 1, "y = x"),
+        "L": (0, 2, "the loss L"),
+        "C": (2, 1.5, "C = R(x) / n"),
+        "total": (1, 3, "L + C"),
+    }
+    edges = [("x", "y", "× 1"), ("y", "L", "becomes g"), ("L", "total", "× 1")]
+    edges += [("x", "C", "× R′(x) / n"), ("C", "total", "× 1")]
+    return computation_graph(nodes, edges)
+
+
 if __name__ == "__main__":
     mpl.rcParams.update({"svg.hashsalt": "layerlab", "svg.fonttype": "none", "font.size": 9})
     for draw in (losses, penalties):
         draw().savefig(FIGURES / f"{draw.__name__}.svg", metadata={"Date": None})
+    save(__file__, activity)

@@ -5,7 +5,9 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from assignments.drawing import computation_graph, save
 from interface import Schedule
 from solution.training import SGDR, SineCLR, TriangularCLR, WaveCLR
 
@@ -61,6 +63,19 @@ def cyclical(axes: Axes) -> None:
     axes.legend(frameon=False, ncols=3, loc="upper center")
 
 
+def three_paths() -> Figure:
+    nodes = {
+        "x": (1.4, 0, "one input xᵢ"),
+        "mean": (0, 1.2, "mean μ"),
+        "own": (1.4, 1.2, "its own zᵢ"),
+        "variance": (2.8, 1.2, "variance v"),
+        "all": (1.4, 2.4, "all the z of the batch"),
+    }
+    edges = [("x", "mean", "÷ n"), ("x", "own", "÷ σ"), ("x", "variance", "× 2σ zᵢ / n")]
+    edges += [("mean", "all", "× −1 / σ, sum"), ("variance", "all", "× −z / 2σ², sum")]
+    return computation_graph(nodes, edges)
+
+
 def main() -> None:
     # A fixed salt and no date make a redrawn figure the same file.
     plt.rcParams.update({"svg.hashsalt": "layerlab", "svg.fonttype": "none"})
@@ -73,3 +88,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    save(__file__, three_paths)

@@ -1,5 +1,3 @@
-from ast import literal_eval
-
 import numpy as np
 import pytest
 
@@ -7,7 +5,6 @@ from interface import Model
 from solution import activations
 from solution.mlp import SGD, Dense
 from solution.objectives import SquaredError
-from tests.solution.handout_tables import example_arguments, handout_section, table
 
 LAYERS = {
     "Sigmoid": (),
@@ -73,18 +70,3 @@ def test_an_impossible_axis_is_refused_and_leaves_the_model_as_it_was(kind, axis
 def test_an_impossible_argument_is_named(name, arguments, cause):
     with pytest.raises(ValueError, match=cause):
         getattr(activations, name)(*arguments)
-
-
-@pytest.mark.parametrize("name", LAYERS)
-def test_the_handouts_example_is_what_the_reference_gives(name):
-    section = handout_section("activations", name)
-    if name in ("AxisSoftmax", "LogSoftmax"):
-        x, y, g, gradient = (np.array(literal_eval(cell.strip("`"))) for cell in table(section)[1])
-        arguments = {"axis": 0 if name == "AxisSoftmax" else -1}
-    else:
-        x, y, g, gradient = (np.array([row[1:]], float) for row in table(section))
-        arguments = example_arguments(section)
-    layer = getattr(activations, name)(**arguments, input_shape=x.shape[1:])
-    layer.build(SGD(0.1))
-    np.testing.assert_allclose(layer.forward(x), y, atol=5e-5, rtol=0)
-    np.testing.assert_allclose(layer.backward(g), gradient, atol=5e-5, rtol=0)

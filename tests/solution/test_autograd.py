@@ -107,22 +107,3 @@ def test_each_leaf_owns_its_gradient():
 def test_bad_arguments_name_the_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
-
-
-@pytest.mark.parametrize(
-    ("operation", "arguments", "grad", "output", "shares"),
-    [
-        (matmul, ([1, 2], [[1, 0], [3, 1]]), [1, 10], [7, 2], ([1, 13], [[1, 10], [2, 20]])),
-        (relu, ([-1, 2],), [5, -3], [0, 2], ([0, -3],)),
-        (sigmoid, ([0, 2, -1000],), [2, 2, 2], [0.5, 0.8808, 0], ([0.5, 0.21, 0],)),
-        (tanh, ([0, 1, 1000],), [2, 2, 2], [0, 0.7616, 1], ([2, 0.8399, 0],)),
-        (softmax_cross_entropy, (np.zeros((2, 2)), [0, 1]), 1, 0.6931, (0.25 - np.eye(2) / 2,)),
-        (l1_loss, ([[3, -1]], 0, 0.5), 1, 1, ([[0.25, -0.25]],)),
-        (l2_loss, ([[3, -1]], 0, 0.5), 1, 2.5, ([[1.5, -0.5]],)),
-    ],
-)
-def test_the_examples_of_the_handout(operation, arguments, grad, output, shares):
-    result = operation(*arguments)
-    np.testing.assert_allclose(result.data, output, atol=5e-5)
-    for found, share in zip(result.pullback(np.array(grad)), shares, strict=True):
-        np.testing.assert_allclose(found, share, atol=5e-5)

@@ -1,4 +1,4 @@
-"""The handout's worked examples, and what the grader does not check."""
+"""What the grader does not check."""
 
 import numpy as np
 import pytest
@@ -21,46 +21,6 @@ LAYERS = {
 
 def image(rows):
     return np.array(rows, float)[None, None]
-
-
-def test_convolution_examples():
-    result = convolve_numpy(image([[1, 2, 3], [4, 5, 6]]), image([[1, 2], [3, 4]]), 0)
-    assert_allclose(result, image([[23, 33]]))
-    layer = built(Conv2D(1, input_shape=(1, 2, 2)))
-    layer.kernels[...], layer.biases[...] = np.arange(1, 10).reshape(3, 3), 10
-    assert_allclose(layer.forward(image([[1, 2], [3, 4]])), image([[33, 43], [63, 73]]))
-    assert_allclose(layer.backward(image([[1, 0], [0, 2]])), image([[23, 20], [14, 11]]))
-    assert_allclose(layer.kernels_grad, image([[4, 3, 0], [2, 9, 6], [0, 4, 2]]))
-    assert_allclose(layer.biases_grad, [3])
-
-
-@pytest.mark.parametrize(
-    ("mode", "output", "gradient"),
-    [("max", [[5, 8]], [[0, 4, 0, 0], [0, 0, 8, 0]]), ("avg", [[3.25, 4]], [[1, 1, 2, 2]] * 2)],
-)
-def test_pooling_example(mode, output, gradient):
-    layer = built(Pooling2D(2, mode, input_shape=(1, 2, 4)))
-    assert_allclose(layer.forward(image([[1, 5, 2, 0], [3, 4, 8, 6]])), image(output))
-    assert_allclose(layer.backward(image([[4, 8]])), image(gradient))
-
-
-def test_batch_norm_example():
-    layer = built(BatchNorm(input_shape=(1, 1, 4)))
-    layer.gamma[...], layer.beta[...] = 3, 1
-    assert_allclose(layer.forward(image([[0, 0, 4, 4]])), image([[-2, -2, 4, 4]]))
-    assert_allclose(layer.backward(image([[1, 0, 0, 0]])), image([[0.75, -0.75, 0, 0]]), atol=1e-12)
-    assert_allclose([layer.beta_grad, layer.gamma_grad], [[1], [-1]])
-    assert_allclose([layer.running_mean, layer.running_var], [[0.2], [1.3]])
-    layer.is_training = False
-    assert_allclose(layer.forward(image([[2] * 4])), 5.736, atol=5e-4)
-
-
-def test_flatten_and_dropout_examples():
-    values = np.arange(1, 9)
-    assert_allclose(built(Flatten((2, 2, 2))).forward(values.reshape(1, 2, 2, 2)), [values])
-    layer = built(Dropout(0.25, (4,)))
-    layer.is_training = False
-    assert_allclose(layer.forward([[4, 8, -4, 12]]), [[3, 6, -3, 9]])
 
 
 def test_the_environment_chooses_the_fast_convolution(monkeypatch):

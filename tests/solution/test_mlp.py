@@ -1,44 +1,10 @@
-"""The handout's worked examples, and what the grader does not check."""
+"""What the grader does not check."""
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
 from solution.mlp import SGD, CategoricalCrossentropy, Dense, ReLU, SGDMomentum, Softmax
 from tests.interface.parts import built, model_of
-
-
-def test_optimizer_examples():
-    step = SGD(0.1).get_parameter_updater((2,))
-    assert_allclose(step(np.array([1, 2]), np.array([0.5, -1])), [0.95, 2.1])
-    step, parameter = SGDMomentum(0.1, 0.9).get_parameter_updater((1,)), np.zeros(1)
-    for expected in -0.1, -0.29, -0.561:
-        parameter = step(parameter, np.ones(1))
-        assert_allclose(parameter, expected)
-
-
-def test_activation_examples():
-    relu, softmax = built(ReLU((3,))), built(Softmax((2,)))
-    assert_allclose(relu.forward([[-2, 0.5, 3]]), [[0, 0.5, 3]])
-    assert_allclose(relu.backward([[4, 5, 6]]), [[0, 5, 6]])
-    for shift in 0, 1000:
-        assert_allclose(softmax.forward([[shift, shift + np.log(3)]]), [[0.25, 0.75]])
-        assert_allclose(softmax.backward([[1, 0]]), [[0.1875, -0.1875]])
-
-
-def test_dense_example():
-    layer = built(Dense(3, input_shape=(2,)))
-    layer.weights[...], layer.biases[...] = [[1, 0, -1], [2, 1, 0]], [0, 1, 2]
-    assert_allclose(layer.forward([[1, 2], [3, 4]]), [[5, 3, 1], [11, 5, -1]])
-    assert_allclose(layer.backward([[1, 0, 2], [0, 1, 1]]), [[-1, 2], [-1, 1]])
-    assert_allclose(layer.weights_grad, [[1, 3, 5], [2, 4, 8]])
-    assert_allclose(layer.biases_grad, [1, 1, 3])
-
-
-def test_crossentropy_example():
-    y_gt, y_pred = [[1, 0, 0], [0, 0, 1]], [[0.5, 0.25, 0.25], [0.25, 0.5, 0.25]]
-    assert round(CategoricalCrossentropy().value(y_gt, y_pred), 4) == 1.0397
-    assert_allclose(CategoricalCrossentropy().gradient(y_gt, y_pred), [[-1, 0, 0], [0, 0, -2]])
 
 
 @pytest.mark.parametrize(

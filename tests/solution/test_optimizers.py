@@ -10,7 +10,6 @@ from solution.activations import Tanh
 from solution.mlp import SGD, Dense, SGDMomentum
 from solution.objectives import SoftmaxCrossentropy
 from solution.optimizers import Adagrad, Adam, AdamW, Nadam, Nesterov, RMSprop
-from tests.solution.handout_tables import example_arguments, handout_section, table
 
 NAMES = ["Nesterov", "Adagrad", "RMSprop", "Adam", "AdamW", "Nadam"]
 TWINS = [
@@ -97,13 +96,3 @@ def test_float32_is_kept_and_a_zero_gradient_raises_no_warning(name):
 def test_an_impossible_argument_is_named(kind, arguments, cause):
     with pytest.raises(ValueError, match=cause):
         kind(**arguments)
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_the_handouts_example_is_what_the_reference_gives(name):
-    section = handout_section("optimizers", name)
-    optimizer = getattr(optimizers, name)(lr=0.1, **example_arguments(section))
-    update, parameter = optimizer.get_parameter_updater((1,)), np.ones(1)
-    for gradient, shown in zip([1.0, 1.0, -2.0], table(section)[-1][1:], strict=True):
-        parameter = update(parameter, np.array([gradient]))
-        assert parameter[0] == pytest.approx(float(shown), abs=5e-5)

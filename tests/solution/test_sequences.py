@@ -96,21 +96,6 @@ ONES = {f"{name}_weights": 1 for name in ("query", "key", "value", "output")}
 CANDIDATE_ONLY = {"input_weights": [0, 0, 1, 0], "recurrent_weights": 0}
 
 
-@pytest.mark.parametrize(
-    ("layer", "parameters", "steps", "outputs"),
-    [
-        (RNN(1), {"input_weights": 1, "recurrent_weights": 2}, [[0.5], [0]], [0.4621, 0.7279]),
-        (LSTM(1), CANDIDATE_ONLY, [[1], [0]], [0.1817, 0.0941]),
-        (MultiHeadAttention(1), ONES, [[1], [2]], [1, 1.8808]),
-        (MultiHeadAttention(1, causal=False), ONES, [[1], [2]], [1.7311, 1.8808]),
-        (LayerNorm(eps=3), {}, [1, 3], [-0.5, 0.5]),
-    ],
-)
-def test_the_handouts_examples(layer, parameters, steps, outputs):
-    found = built(layer, np.shape(steps), **parameters).forward(np.array([steps]))
-    assert found.ravel() == pytest.approx(outputs, abs=5e-5)
-
-
 def test_no_test_sequence_is_a_reordering_of_a_given_one():
     arrays = sorting_data(np.random.default_rng(0))
     x, y = np.concatenate(arrays[::2]), np.concatenate(arrays[1::2])

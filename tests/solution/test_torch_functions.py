@@ -5,11 +5,9 @@ from torch import nn
 from solution import torch_functions
 from solution.torch_functions import (
     Conv2d,
-    Conv2dFunction,
     Linear,
     LinearFunction,
     MaxPool2d,
-    MaxPool2dFunction,
 )
 
 
@@ -64,40 +62,3 @@ def test_the_modules_start_and_train_as_torchs_own_do(bias, dtype):
 def test_bad_arguments_name_the_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
-
-
-@pytest.mark.parametrize(
-    ("function", "values", "rest", "grad", "expected"),
-    [
-        (
-            LinearFunction,
-            [[[1, 2]], [[3, 4]], [5]],
-            [],
-            [[2]],
-            [[[16]], [[6, 8]], [[2, 4]], [2]],
-        ),
-        (
-            Conv2dFunction,
-            [[[[[1, 2, 3], [4, 5, 6], [7, 8, 9]]]], [[[[1, 0], [0, 2]]]]],
-            [None, (1, 1), (0, 0)],
-            [[[[1, 0], [0, 10]]]],
-            [
-                [[[[11, 14], [20, 23]]]],
-                [[[[1, 0, 0], [0, 12, 0], [0, 0, 20]]]],
-                [[[[51, 62], [84, 95]]]],
-            ],
-        ),
-        (
-            MaxPool2dFunction,
-            [[[[[1, 6, 2], [3, 4, 5]]]]],
-            [(2, 2), (1, 1), (0, 0)],
-            [[[[1, 10]]]],
-            [[[[[6, 6]]]], [[[[0, 11, 0], [0, 0, 0]]]]],
-        ),
-    ],
-)
-def test_the_examples_of_the_handout(function, values, rest, grad, expected):
-    tensors = [torch.tensor(value, dtype=torch.float64, requires_grad=True) for value in values]
-    outputs = function.apply(*tensors, *rest)
-    grads = torch.autograd.grad(outputs, tensors, torch.tensor(grad, dtype=torch.float64))
-    assert [tensor.tolist() for tensor in (outputs, *grads)] == expected

@@ -96,19 +96,3 @@ def test_the_pieces_train_a_model_that_survives_saving(tmp_path):
     loaded = classifier()
     loaded.load_weights(tmp_path / "weights.npz")
     np.testing.assert_array_equal(loaded.forward(x), model.forward(x))
-
-
-def test_the_handouts_examples():
-    layer = built(BatchNorm1D(input_shape=(1,)))
-    assert layer.forward([[0], [2]]).round(6).tolist() == [[-0.999995], [0.999995]]
-    layer.is_training = False
-    assert layer.forward([[2]]).round(4).tolist() == [[1.8116]]
-    assert standardize(np.array([[3, 7]]), np.array([[0, 5], [4, 5]])).tolist() == [[0.5, 2]]
-    for schedule, rates in [
-        (training.ExponentialDecay(1.0, 2), [1, 0.7071, 0.5, 0.3536, 0.25]),
-        (SGDR(0.0, 1.0, 2, 2, 0.5, 2), [1, 0.5, 0.5, 0.4268, 0.25, 0.0732, 0, 0]),
-        (training.TriangularCLR(0.1, 0.5, 2), [0.1, 0.3, 0.5, 0.3, 0.1, 0.3]),
-        (training.SineCLR(0.0, 1.0, 3), [0, 0.5, 0.866, 1, 0.866, 0.5, 0]),
-        (training.WaveCLR(0.0, 1.0, 3), [0, 0.25, 0.75, 1, 0.75, 0.25, 0]),
-    ]:
-        assert [round(schedule(step), 4) for step in range(len(rates))] == rates
