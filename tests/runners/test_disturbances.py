@@ -124,7 +124,7 @@ def test_a_disturbed_run_is_tried_again(grader, started, tmp_path, monkeypatch, 
 @pytest.mark.parametrize("victim", ["worker", "server"])
 @pytest.mark.parametrize("message", [1, 2])
 def test_a_death_before_the_first_statement(grader, started, monkeypatch, victim, message):
-    """The worker's first message says that it is confined."""
+    """Before the worker is confined, or between that and the end of loading."""
     grader.grade(handed_in(mlp=MLP), tasks=["ReLU"])
     receive, count = conversation.Conversation.receive, itertools.count(1)
 

@@ -10,12 +10,12 @@ from layerlab.grading.sandbox.confinement import Sandbox
 settings = json.loads(sys.argv[1])
 exec(settings["before"])
 limits = Limits(memory_mb=settings["memory_mb"], file_mb=1)
-sandbox = Sandbox(settings["packages"], limits, portable=settings["portable"])
+sandbox = Sandbox(settings["packages"], limits, settings["folder"], portable=settings["portable"])
 for package in settings["packages"]:
     __import__(package)
 
 
-def work(code, scratch, cpu_seconds):
+def work(scratch, code, cpu_seconds):
     os.setsid()
     names = {"os": os, "sys": sys, "sandbox": sandbox, "scratch": scratch, "result": None}
     names["protections"] = sandbox.confine(scratch, cpu_seconds)
@@ -27,9 +27,10 @@ def work(code, scratch, cpu_seconds):
 
 
 for line in sys.stdin:
+    scratch = sandbox.new_scratch()
     if os.fork() == 0:
         try:
-            print(json.dumps(work(**json.loads(line))), flush=True)
+            print(json.dumps(work(scratch, **json.loads(line))), flush=True)
             os._exit(0)
         finally:
             os._exit(1)

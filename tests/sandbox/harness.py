@@ -47,9 +47,8 @@ class Server:
             os.chown(path, self.owner["user"], self.owner["group"])
         return path
 
-    def ask(self, code, cpu_seconds=60, scratch=None):
-        scratch = str(scratch or self.new_folder())
-        request = {"code": code, "scratch": scratch, "cpu_seconds": cpu_seconds}
+    def ask(self, code, cpu_seconds=60):
+        request = {"code": code, "cpu_seconds": cpu_seconds}
         print(json.dumps(request), file=self.process.stdin, flush=True)
         return json.loads(self.process.stdout.readline())
 
@@ -114,6 +113,7 @@ def serving(setting, packages=("numpy", "tqdm"), memory_mb=128, import_folders=(
         script = shutil.copy(Path(__file__).with_name("fork_server.py"), folder)
         os.chmod(folder, 0o755)
         os.chmod(script, 0o644)
+        settings["folder"] = str(Server(None, folder, owner).new_folder())
         with subprocess.Popen(
             [python, script, json.dumps(settings)],
             env=_environment(*import_folders),

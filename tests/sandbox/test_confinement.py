@@ -138,10 +138,27 @@ def test_nothing_outside_scratch_changes(server, answers, change):
     assert os.listdir(answers.parent) == [answers.name]
 
 
-def test_an_earlier_workers_scratch_is_closed(server):
-    earlier = server.new_folder()
-    server.result("open('note', 'w').close()", scratch=earlier)
-    assert server.error(f"open({str(earlier / 'note')!r}, 'w')") == REFUSED
+def test_no_other_workers_scratch_can_be_used(server):
+    earlier = Path(server.result("result = scratch"))
+    server.hand_over(earlier)
+    (earlier / "note").write_text("a classmate's")
+    for action in ("open(f'{path}/note')", "os.listdir(path)", "open(f'{path}/new', 'w')"):
+        assert server.error(f"path = {str(earlier)!r}; {action}") in (REFUSED, "FileNotFoundError")
+    for above in (earlier.parent, earlier.parent.parent):
+        assert server.error(f"open({str(above / 'new')!r}, 'w')") == REFUSED
+
+
+def test_a_worker_holds_no_descriptor_of_the_sandboxs(server):
+    """With the rules that all workers share, one could widen the next one's."""
+    code = """
+result = []
+for descriptor in range(3, 1024):
+    try:
+        result.append([descriptor, os.fstat(descriptor).st_mode])
+    except OSError:
+        pass
+"""
+    assert server.result(code) == []
 
 
 @pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])
@@ -274,12 +291,12 @@ def test_file_size_is_limited(server):
 @pytest.mark.parametrize(("files", "size"), [(5, 2**20), (2000, 0)])
 def test_many_files_cannot_fill_the_disk(server, files, size):
     server.require("disk")
-    scratch = server.new_folder()
     code = (
         f"for n in range({files}): os.write(f := os.open(str(n), 65), bytes({size})); os.close(f)"
     )
-    assert "No space" in server.ask(code, scratch=scratch)["message"]
-    assert os.listdir(scratch) == []
+    assert "No space" in server.ask(code)["message"]
+    scratches = Path(server.result("result = scratch")).parent
+    assert list(scratches.glob("*/[0-9]*")) == []
 
 
 def test_cpu_time_has_a_backstop():

@@ -84,7 +84,8 @@ if sys.platform == "win32":
         vars(os).pop(name, None)
 from layerlab.formats.limits import Limits
 from layerlab.grading.sandbox.confinement import Sandbox
-protections = Sandbox(["tqdm"], Limits()).confine({str(tmp_path)!r}, 60)
+sandbox = Sandbox(["tqdm"], Limits(), {str(tmp_path)!r})
+protections = sandbox.confine(sandbox.new_scratch(), 60)
 try:
     open({__file__!r})
 except PermissionError:

@@ -82,6 +82,8 @@ class ConfinedSession:
         self._progress = progress
         self._worker: Conversation | None = None
         self._used = self._called = False
+        self._announce = False
+        """Whether workers name each statement beforehand. That takes time, and is seldom needed."""
         self._lost: list[LeftOut] = []
         self._failed: list[LeftOut] | None = None
         self._hopeless: Fault | None = None
@@ -139,6 +141,9 @@ class ConfinedSession:
             if (loss := self._try_to_load()) is None:
                 break
             self.close()
+            if not (loss.line or self._announce):
+                self._announce = True
+                continue
             if tries.again(loss.fault, (loss.path, loss.line)):
                 continue
             if loss.line and len(self._lost) < MOST_LOSSES:
@@ -234,6 +239,7 @@ class ConfinedSession:
         order = {
             "files": self._submission.for_loading(),
             "own": self._pack.assignment,
+            "announce": self._announce,
             "skip": [[item.path, item.line] for item in self._lost],
             "statement_seconds": (
                 statement_seconds if len(self._lost) < PATIENT_LOSSES else HURRIED_SECONDS

@@ -19,11 +19,18 @@ class Sandbox:
     """Make one in the fork server while it has a single thread, so before importing NumPy.
 
     Unless `portable`, this takes the calling process off the network, and opens descriptors
-    that workers must leave open until they have called `confine`.
+    that workers must leave open until they have called `confine`. `folder` is an empty one, for
+    the workers' scratch folders.
     """
 
-    def __init__(self, packages: Iterable[str], limits: Limits, portable: bool = False) -> None:
+    def __init__(
+        self, packages: Iterable[str], limits: Limits, folder: str, portable: bool = False
+    ) -> None:
         self._limits = limits
+        folder = os.path.realpath(folder)
+        # One level down, since Landlock ignores a rule for a folder that a mount covers.
+        self._scratches, self._made = os.path.join(folder, "workers"), 0
+        os.mkdir(self._scratches, 0o700)
         self._packages = find_packages(packages)
         self._readable = find_readable(self._packages.paths)
         self.importable = frozenset(self._packages.modules)
@@ -34,23 +41,28 @@ class Sandbox:
 
             libc.share_one_heap()
             if not portable:
-                self._kernel = linux.Kernel(self._readable, limits)
+                self._kernel = linux.Kernel(self._readable, limits, folder)
+
+    def new_scratch(self) -> str:
+        """An empty folder for one worker. The caller removes it."""
+        self._made += 1
+        os.mkdir(scratch := os.path.join(self._scratches, str(self._made)), 0o700)
+        return scratch
 
     def confine(self, scratch: str, cpu_seconds: float) -> list[str]:
         """Confine this process for good, and return the protections that the kernel enforces.
 
         Call it in the process that made the sandbox or in a child of that, before starting any
-        thread. `scratch` is an existing, empty folder, and becomes the working directory.
+        thread. `scratch` comes from `new_scratch`, and becomes the working directory.
         Modules of layerlab that are not imported by now can no longer be.
         """
-        scratch = os.path.realpath(scratch)
         has_own_disk = self._kernel is not None and self._kernel.mount_scratch(scratch)
         _move_into(scratch)
         sys.dont_write_bytecode = True
         hide_other_packages(self._packages, self._readable.closed_import_folders)
         in_force = rlimits.enforce(self._limits, cpu_seconds)
         if self._kernel is not None:
-            in_force |= self._kernel.enforce(scratch)
+            in_force |= self._kernel.enforce(scratch, has_own_disk)
         rlimits.limit_open_files()
         if missing := [name for name in FULL if name not in in_force]:
             audit.install(missing, self._readable, scratch)

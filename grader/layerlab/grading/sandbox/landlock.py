@@ -5,6 +5,7 @@ import os
 import stat
 import struct
 from contextlib import suppress
+from typing import NamedTuple
 
 from layerlab.grading.sandbox import libc
 from layerlab.grading.sandbox.paths import Readable
@@ -25,53 +26,85 @@ _ABSTRACT_SOCKETS_AND_SIGNALS = 0b11
 _syscall = libc.function("syscall", *[ctypes.c_long] * 5)
 
 
+class _Rule(NamedTuple):
+    descriptor: int
+    rights: int
+
+
 def version() -> int:
     """0 where Landlock is unavailable."""
     return max(0, int(_syscall(_CREATE_RULESET, 0, 0, _ASK_VERSION, 0)))
 
 
 class Landlock:
-    """Keeps every readable path open, so that a worker only has to hand them to the kernel."""
+    """Prepares what it can in the fork server, since a worker has some 200 paths to allow.
 
-    def __init__(self, readable: Readable, version: int) -> None:
-        self._handled = (1 << _FILE_RIGHTS_BY_VERSION[min(version, 5)]) - 1
-        self._ruleset = ctypes.create_string_buffer(
-            struct.pack(
-                "QQQ",
-                self._handled,
-                _TCP_BIND_AND_CONNECT if version >= 4 else 0,
-                _ABSTRACT_SOCKETS_AND_SIGNALS if version >= 6 else 0,
-            ),
-            24,
+    `folder` holds every worker's scratch folder, at any depth, and nothing else.
+    """
+
+    def __init__(self, readable: Readable, version: int, folder: str) -> None:
+        self._rights = (1 << _FILE_RIGHTS_BY_VERSION[min(version, 5)]) - 1
+        self._others = (
+            _TCP_BIND_AND_CONNECT if version >= 4 else 0,
+            _ABSTRACT_SOCKETS_AND_SIGNALS if version >= 6 else 0,
         )
-        self._descriptors: list[int] = []
-        self._rules = bytearray()
         wanted = dict.fromkeys(readable.trees, _READ_FILE | _READ_DIR)
         wanted |= dict.fromkeys(readable.listable, _READ_DIR)
-        wanted[os.devnull] = _READ_FILE | _WRITE_FILE
+        self._nowhere = _rule(os.devnull, _READ_FILE | _WRITE_FILE)
+        self._rules = [self._nowhere]
         for path, rights in wanted.items():
             with suppress(FileNotFoundError, PermissionError):
-                self._keep(path, rights)
+                self._rules.append(_rule(path, rights))
+        every_scratch = _rule(folder, _SCRATCH)
+        self._prepared = self._ruleset([*self._rules, every_scratch], self._rights)
+        os.close(every_scratch.descriptor)
+        self._to_close = _spans([self._prepared, *(rule.descriptor for rule in self._rules)])
 
-    def _keep(self, path: str, rights: int) -> None:
-        descriptor = os.open(path, os.O_PATH)
-        if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
-            rights &= ~_READ_DIR
-        self._descriptors.append(descriptor)
-        self._rules += struct.pack("=Qi", rights & self._handled, descriptor)
-
-    def enforce(self, scratch: str) -> bool:
-        # A ruleset inherited through fork would be shared, and gather every worker's scratch.
-        self._keep(scratch, _SCRATCH)
-        ruleset = _syscall(_CREATE_RULESET, ctypes.addressof(self._ruleset), 24, 0, 0)
-        first = ctypes.addressof(ctypes.c_char.from_buffer(self._rules))
-        failures = [
-            rule
-            for rule in range(first, first + len(self._rules), struct.calcsize("=Qi"))
-            if _syscall(_ADD_RULE, ruleset, _PATH_BENEATH, rule, 0)
-        ]
-        # With a rule missing, right code would fail to import something and lose points.
-        enforced = not failures and _syscall(_RESTRICT_SELF, ruleset, 0, 0, 0) == 0
-        for descriptor in [*self._descriptors, ruleset] if ruleset >= 0 else self._descriptors:
-            os.close(descriptor)
+    def enforce(self, scratch: str, others_are_hidden: bool) -> bool:
+        """The prepared rules will do only if no other worker's scratch folder can be seen."""
+        own = _rule(scratch, _SCRATCH)
+        if others_are_hidden:
+            # Access must pass both layers, so the first narrows writing to this worker's own.
+            writing = self._rights & ~(_READ_FILE | _READ_DIR)
+            made = self._ruleset([self._nowhere, own], writing)
+            layers = [made, self._prepared]
+        else:
+            made = self._ruleset([*self._rules, own], self._rights)
+            layers = [made]
+        enforced = min(layers) >= 0 and not any(
+            _syscall(_RESTRICT_SELF, n, 0, 0, 0) for n in layers
+        )
+        # Whoever held the prepared ruleset could add to it, for all later workers.
+        for first, end in [*self._to_close, *_spans([made, own.descriptor])]:
+            os.closerange(first, end)
         return enforced
+
+    def _ruleset(self, rules: list[_Rule], handled: int) -> int:
+        """Its descriptor, or -1. With a rule missing, right code would fail to import something."""
+        attributes = ctypes.create_string_buffer(struct.pack("QQQ", handled, *self._others), 24)
+        ruleset = int(_syscall(_CREATE_RULESET, ctypes.addressof(attributes), 24, 0, 0))
+        if ruleset < 0:
+            return -1
+        packed = ctypes.create_string_buffer(struct.calcsize("=Qi"))
+        for rule in rules:
+            struct.pack_into("=Qi", packed, 0, rule.rights & handled, rule.descriptor)
+            if _syscall(_ADD_RULE, ruleset, _PATH_BENEATH, ctypes.addressof(packed), 0):
+                os.close(ruleset)
+                return -1
+        return ruleset
+
+
+def _rule(path: str, rights: int) -> _Rule:
+    descriptor = os.open(path, os.O_PATH)
+    if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
+        rights &= ~_READ_DIR
+    return _Rule(descriptor, rights)
+
+
+def _spans(descriptors: list[int]) -> list[tuple[int, int]]:
+    """The valid ones, as few ranges."""
+    spans: list[tuple[int, int]] = []
+    for descriptor in sorted(number for number in descriptors if number >= 0):
+        first = spans.pop()[0] if spans and spans[-1][1] == descriptor else descriptor
+        spans.append((first, descriptor + 1))
+    return spans

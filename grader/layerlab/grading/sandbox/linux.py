@@ -27,7 +27,7 @@ _capset = libc.function("capset", ctypes.c_char_p, ctypes.c_char_p)
 class Kernel:
     """Made in the fork server, which it moves into new namespaces where that is permitted."""
 
-    def __init__(self, readable: Readable, limits: Limits) -> None:
+    def __init__(self, readable: Readable, limits: Limits, folder: str) -> None:
         self._limits = limits
         self._server = os.getpid()
         needs_privilege = os.geteuid() == 0 and root_needs_privilege(readable.trees)
@@ -41,7 +41,7 @@ class Kernel:
         release = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
         self._can_count_threads = in_user_namespace and release >= (5, 14)
         version = landlock.version()
-        self._landlock = landlock.Landlock(readable, version) if version else None
+        self._landlock = landlock.Landlock(readable, version, folder) if version else None
         machine = libc.machine()
         self._program = seccomp.build_program(machine) if machine in seccomp.ARCHITECTURES else b""
         libc.forbid_new_privileges()
@@ -49,17 +49,20 @@ class Kernel:
         libc.prctl(_SET_DUMPABLE, 0)
 
     def mount_scratch(self, scratch: str) -> bool:
-        """Cover the folder with a small private file system, which vanishes with the worker."""
+        """Cover the folder and its siblings with a small file system that ends with the worker."""
         size = max(1, self._limits.file_mb * _SCRATCH_FULL_SIZE_FILES)
         options = f"size={size}m,nr_inodes={_SCRATCH_ENTRIES},mode=700".encode()
-        target = os.fsencode(scratch)
-        return bool(
+        target = os.fsencode(os.path.dirname(scratch))
+        mounted = bool(
             _unshare(_NEW_MOUNTS) == 0
             and _mount(None, b"/", None, _RECURSIVELY_PRIVATE, None) == 0
             and _mount(b"tmpfs", target, b"tmpfs", _NO_SETUID_DEVICES_OR_PROGRAMS, options) == 0
         )
+        if mounted:
+            os.mkdir(scratch, 0o700)
+        return mounted
 
-    def enforce(self, scratch: str) -> set[str]:
+    def enforce(self, scratch: str, mounted: bool) -> set[str]:
         if self._can_count_threads:
             rlimits.lower("RLIMIT_NPROC", _THREADS)
         kept = self._kept_capabilities
@@ -71,7 +74,7 @@ class Kernel:
             os._exit(1)  # The server died before the signal was armed.
         # Both mechanisms bind only the calling thread and those it starts later.
         alone = _is_single_threaded()
-        paths_checked = self._landlock is not None and self._landlock.enforce(scratch)
+        paths_checked = self._landlock is not None and self._landlock.enforce(scratch, mounted)
         calls_checked = bool(self._program) and seccomp.enforce(self._program)
         if not (alone and calls_checked):
             return set()

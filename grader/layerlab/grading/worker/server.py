@@ -7,7 +7,6 @@ not safe, the process is itself the one worker.
 
 import contextlib
 import gc
-import itertools
 import json
 import os
 import shutil
@@ -41,14 +40,17 @@ def main(handle: str) -> None:
     with contextlib.suppress(EOFError, ConnectionError):
         setup = json.loads(channel.receive())
         limits = Limits(**setup["limits"])
-        sandbox = Sandbox(setup["packages"], limits, portable=setup["portable"])
+        sandbox = Sandbox(setup["packages"], limits, setup["folder"], portable=setup["portable"])
         _warm_up(setup)
         channel.send(b"ready")
         if setup["forks"]:
-            _fork_on_request(control, setup["folder"], sandbox, limits)
+            try:
+                _fork_on_request(control, sandbox, limits)
+            finally:
+                _remove(setup["folder"])
         else:
             _silence()
-            serve(control, setup["folder"], sandbox, limits)
+            serve(control, sandbox.new_scratch(), sandbox, limits)
     os._exit(0)
 
 
@@ -71,50 +73,70 @@ def _silence() -> None:
         os.dup2(nowhere, descriptor)
 
 
-def _fork_on_request(control: socket.socket, folder: str, sandbox: Sandbox, limits: Limits) -> None:
+def _fork_on_request(control: socket.socket, sandbox: Sandbox, limits: Limits) -> None:
     """A socket starts a worker, and a process id ends one. The judge's exit ends all.
 
     The answer is the new worker's id, or the exit code. A negated id wants no answer.
     """
     scratches: dict[int, str] = {}
+    killed: list[int] = []
     try:
-        for number in itertools.count():
+        while True:
             request, descriptors, _, _ = socket.recv_fds(control, 8, 1)
             if not request:
                 return
             pid = int.from_bytes(request, signed=True)
+            if pid < 0:
+                _kill(-pid)
+                killed.append(-pid)
+                continue
             if descriptors:
-                os.mkdir(scratch := f"{folder}/{number}", 0o700)
-                answer = os.fork()
-                if answer == 0:
-                    try:
-                        os.setsid()
-                        control.close()
-                        _silence()
-                        serve(socket.socket(fileno=descriptors[0]), scratch, sandbox, limits)
-                    finally:
-                        os._exit(0)
-                os.close(descriptors[0])
+                scratch = sandbox.new_scratch()
+                answer = _fork(control, descriptors[0], scratch, sandbox, limits)
                 scratches[answer] = scratch
             else:
-                answer = _end(abs(pid), scratches.pop(abs(pid)))
-            if pid >= 0:
-                control.sendall(answer.to_bytes(8, signed=True))
+                answer = _end(pid, scratches.pop(pid))
+            control.sendall(answer.to_bytes(8, signed=True))
+            # Only now, so that the next worker need not wait while the kernel clears these away.
+            while killed:
+                pid = killed.pop()
+                _end(pid, scratches.pop(pid))
     finally:
         for pid, scratch in scratches.items():
             _end(pid, scratch)
-        with contextlib.suppress(OSError):
-            os.rmdir(folder)
 
 
-def _end(pid: int, scratch: str) -> int:
+def _fork(
+    control: socket.socket, descriptor: int, scratch: str, sandbox: Sandbox, limits: Limits
+) -> int:
+    if (pid := os.fork()) == 0:
+        try:
+            os.setsid()
+            control.close()
+            _silence()
+            serve(socket.socket(fileno=descriptor), scratch, sandbox, limits)
+        finally:
+            os._exit(0)
+    os.close(descriptor)
+    return pid
+
+
+def _kill(pid: int) -> None:
     for kill in (os.kill, os.killpg):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             kill(pid, signal.SIGKILL)
+
+
+def _end(pid: int, scratch: str) -> int:
+    _kill(pid)
     status = os.waitpid(pid, 0)[1]
+    _remove(scratch)
+    return os.waitstatus_to_exitcode(status)
+
+
+def _remove(folder: str) -> None:
     try:
-        os.rmdir(scratch)
+        os.rmdir(folder)
     except OSError:
         with contextlib.suppress(RecursionError):
-            shutil.rmtree(scratch, ignore_errors=True)
-    return os.waitstatus_to_exitcode(status)
+            shutil.rmtree(folder, ignore_errors=True)

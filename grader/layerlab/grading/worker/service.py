@@ -55,10 +55,11 @@ class Worker:
             order["files"], only.allowed, self._console.overrides(), self._may_run
         )
         self._sources = self._loader.sources
-        self._watchdog = Watchdog(self._sources, self._from_watchdog, self._sending.locked)
+        self._watchdog = Watchdog(self._sources, self._interrupt, self._sending.locked)
         self._setting = Setting(
             sys.modules["interface"], self._loader.find, self._sources, self._progress
         )
+        self._statement: dict[str, Any] = {}
         self._shared: SharedState | None = None
 
     def send(self, **message: Any) -> None:
@@ -74,7 +75,7 @@ class Worker:
             self._loader.load(self._order["own"])
         except MemoryError:
             sys.modules.clear()
-            self.send(event="stopped", fault={"kind": "memory"}, output="")
+            self._interrupt("stopped", fault={"kind": "memory"})
             os._exit(0)
         self._watchdog.rest()
         self._console.take()
@@ -98,16 +99,20 @@ class Worker:
         self.send(event="done", reply=reply)
 
     def _may_run(self, path: str, statement: Statement) -> bool:
-        """Say which statement is next, so that the judge can leave it out if it never ends."""
+        """Note which statement is next, so that the judge can leave it out if it never ends."""
         if [path, statement.line] in self._order["skip"]:
             return False
         if self._shared is None:
             self._watchdog.allow(self._order["statement_seconds"])
-            self.send(event="statement", path=path, line=statement.line, defines=statement.defines)
+            self._statement = {"path": path, "line": statement.line, "defines": statement.defines}
+            if self._order["announce"]:
+                self.send(event="statement", **self._statement)
         return True
 
     def _progress(self, news: dict[str, Any]) -> None:
         self.send(event="progress", **news)
 
-    def _from_watchdog(self, event: str, **message: Any) -> None:
+    def _interrupt(self, event: str, **message: Any) -> None:
+        if self._shared is None and self._statement:
+            self.send(event="statement", **self._statement)
         self.send(event=event, output=self._console.take() if event == "stopped" else "", **message)
