@@ -109,7 +109,8 @@ class Grader:
                 if so_far:
                     so_far(result)
         result.protections = session.protections
-        add_review(result, marking.faults, session.left_out, marking.explainer)
+        left_out, explainer = session.left_out, marking.explainer
+        add_review(result, marking.faults, left_out, explainer, submission, self.open)
         _note_doubts(result, marking.faults, session.left_out)
         if locate:
             self.locate(submission, result)

@@ -238,6 +238,7 @@ class ConfinedSession:
         allowed = sum(task.cpu_seconds or self._limits.cpu_seconds for task in self._pack.tasks)
         order = {
             "files": self._submission.for_loading(),
+            "switches": self._pack.switches,
             "own": self._pack.assignment,
             "announce": self._announce,
             "skip": [[item.path, item.line] for item in self._lost],

@@ -191,7 +191,9 @@ class SubmissionSession(InProcessSession):
         interface = self.setting.interface
         overrides = self._console.overrides() if self._console else {}
         files = self._submission.for_loading()
-        self._loader = loader = Loader(files, self._allowed, overrides, self._note_statement)
+        self._loader = loader = Loader(
+            files, self._allowed, overrides, self._note_statement, self._pack.switches
+        )
         self.setting = Setting(interface, loader.find, loader.sources, interruptible=True)
         if "torch" in self._pack.packages:
             import_module("torch")  # Now, so that its settings are among those put back.

@@ -52,7 +52,11 @@ class Worker:
         self._console = Console(limits.output_characters)
         sys.meta_path.insert(0, only)
         self._loader = Loader(
-            order["files"], only.allowed, self._console.overrides(), self._may_run
+            order["files"],
+            only.allowed,
+            self._console.overrides(),
+            self._may_run,
+            order["switches"],
         )
         self._sources = self._loader.sources
         self._watchdog = Watchdog(self._sources, self._interrupt, self._sending.locked)
