@@ -94,7 +94,10 @@ class Execution:
                 continue
             is_library = isinstance(node, _IMPORTS) and not self._is_students(new)
             if self._is_students(old) and (is_library or is_stand_in(new)):
-                self.names[name], kept = old, name
+                self.names[name] = old
+                # A notebook that saves itself as a module and imports that has lost nothing.
+                if not (is_stand_in(new) and new._name.startswith("solution.")):
+                    kept = name
             elif is_stand_in(new):
                 self.names[name] = old
         return kept

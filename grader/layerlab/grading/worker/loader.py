@@ -28,7 +28,7 @@ class Loader:
         reserved: set[str],
         overrides: dict[str, Any],
         may_run: Callable[[str, Statement], bool] = lambda path, statement: True,
-        switches: Collection[str] = ("USE_FAST_CONVOLVE",),
+        switches: Collection[str] = (),
     ) -> None:
         self.files = files
         self.sources = {file["path"]: file["text"] for file in files.values()}
@@ -44,6 +44,7 @@ class Loader:
         self._builtins |= {
             "__import__": self._import,
             "display": self._display,
+            "help": Unseen("IPython"),
             "get_ipython": Unseen("IPython"),
         }
         self._order: list[ModuleType] = []
@@ -51,7 +52,7 @@ class Loader:
     def load(self, own: str) -> None:
         """Import the assignment's own module, then the others, bar those inside a package."""
         sys.meta_path.insert(0, self)
-        keep_off(self._switches)
+        _keep_off(self._switches)
         for path, text in self.sources.items():
             linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
         for name in sorted(self.files, key=lambda name: name != own):
@@ -127,11 +128,7 @@ class Loader:
         return Unseen("IPython")
 
 
-def keep_shortcut_off() -> None:
-    keep_off(["USE_FAST_CONVOLVE"])
-
-
-def keep_off(switches: Collection[str]) -> None:
+def _keep_off(switches: Collection[str]) -> None:
     """Make these environment variables empty, and so off, wherever this process sets them."""
 
     class Environment(type(os.environ)):  # type: ignore[misc]

@@ -17,6 +17,7 @@ _FOR_SHOWING = """
 """
 _SHOWING_PREFIXES = tuple(f"{name}." for name in _FOR_SHOWING.split())
 _DECORATED = (FunctionType, type, property, staticmethod, classmethod)
+_ENOUGH_AFTER_A_STAR = 8
 _OPERATORS = "add sub mul matmul truediv floordiv mod pow and or xor"
 
 
@@ -114,6 +115,10 @@ class Unseen(Unavailable):
     def _items(self) -> Iterator[Any]:
         return iter(self._wrapped)
 
+    def __array_function__(self, *call: object) -> "Unseen":
+        """As in `np.ravel(axes)`."""
+        return self
+
     def __bool__(self) -> bool:  # type: ignore[override]
         return True
 
@@ -142,4 +147,6 @@ def _is_decorating(caller: FrameType, arguments: tuple[Any, ...]) -> bool:
 def _names_to_fill(frame: FrameType) -> int | None:
     """How many names the running instruction unpacks into, if it does."""
     operation, argument = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
+    if dis.opname[operation] == "UNPACK_EX":
+        return argument + _ENOUGH_AFTER_A_STAR
     return argument if dis.opname[operation] == "UNPACK_SEQUENCE" else None

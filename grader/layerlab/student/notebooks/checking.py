@@ -19,6 +19,7 @@ from layerlab.student.notebooks.earlier import imported_modules
 from layerlab.student.notebooks.hidden import course_above, read_hidden
 from layerlab.student.notebooks.history import history_of
 from layerlab.student.notebooks.showing import Panel, bundle, current_shell, plain_errors
+from layerlab.student.work import read_work
 from layerlab.student.workspace import default_submission
 
 _graders: dict[tuple[str, bool], Grader] = {}
@@ -69,7 +70,7 @@ def current_submission(pack: Pack) -> Submission:
     """In a notebook, the cells that have been run. Elsewhere, the workspace's files."""
     shell = current_shell()
     if shell is None:
-        return read_submission(default_submission(), pack.modules)
+        return read_work(default_submission(), pack)
     history = history_of(shell)
     source = history.source(f"{pack.assignment}.ipynb")
     return Submission(imported_modules(Path.cwd(), pack.assignment, source), history.notes())
