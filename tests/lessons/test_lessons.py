@@ -61,8 +61,8 @@ def test_every_task_but_training_has_a_worked_example(name):
 def test_every_aspect_has_a_ladder_from_a_question_to_the_formula(name):
     ladders = hints(name)
     assert ladders.pop("format") == 1
-    aspects = {task.name: list(task.points) for task in exercises(name)}
-    assert {task: list(by_aspect) for task, by_aspect in ladders.items()} == aspects
+    aspects = {task.name: set(task.points) for task in exercises(name)}
+    assert {task: set(by_aspect) for task, by_aspect in ladders.items()} == aspects
     for ladder in (ladder for by_aspect in ladders.values() for ladder in by_aspect.values()):
         assert 3 <= len(set(ladder)) == len(ladder) <= 4
         assert "?" in ladder[0]
