@@ -174,7 +174,7 @@ def convolution(work: Work, passes: Passes, caption: str) -> Figures:
     for channel in range(len(KERNELS)):
         outputs, backward = passes(images[:1, :, :7, :7])
         spot = np.zeros(outputs.shape)
-        spot[0, channel, spot.shape[2] // 2, spot.shape[3] // 2] = 1
+        spot[0, channel, outputs.shape[2] // 2, outputs.shape[3] // 2] = 1
         tiles.append(backward(spot)[0, 0])
     yield Images(
         "The input gradient of one output pixel",
@@ -203,10 +203,10 @@ def dropped(work: Work, forward: Callable[[Array, float, bool], Array]) -> Figur
     )
 
 
-def histogram(values: Array, label: str, bins: int = 40) -> Line:
+def histogram(values: Array, label: str, bins: int = 25) -> Line:
     values = np.ravel(values)
     shares, edges = np.histogram(values[np.isfinite(values)], bins, density=True)
-    return Line((edges[1:] + edges[:-1]) / 2, shares, label)
+    return Line([edges[0], *(edges[1:] + edges[:-1]) / 2, edges[-1]], [0, *shares, 0], label)
 
 
 def normalized(forward: Callable[[Array], Array], caption: str) -> Figures:
@@ -214,7 +214,7 @@ def normalized(forward: Callable[[Array], Array], caption: str) -> Figures:
     noise = np.random.normal(size=(4000, 3))
     before = noise * [0.5, 3, 1.2] + [-5, 1, 8]
     for title, values, words in (("Before", before, ""), ("After", forward(before), caption)):
-        lines = [histogram(values[:, index], f"feature {index}", 25) for index in range(3)]
+        lines = [histogram(values[:, index], f"feature {index}") for index in range(3)]
         yield Plot(title, lines, x_label="value", y_label="density", caption=words)
 
 

@@ -10,12 +10,6 @@ import pytest
 from tests.support import MLP, PARTLY_RIGHT, RELU, ROOT, edited, layerlab, run
 
 
-@pytest.fixture
-def workspace(tmp_path):
-    assert layerlab("init", tmp_path / "work", cwd=tmp_path).returncode == 0
-    return tmp_path / "work"
-
-
 def write(workspace, source):
     (workspace / "solution/mlp.py").write_text(source, encoding="utf-8")
 
@@ -95,7 +89,9 @@ def test_watch_checks_again_on_save_and_names_the_next_task(workspace):
     command = [sys.executable, "-m", "layerlab", "check", "mlp", "--quick", "--watch"]
     with subprocess.Popen(command, cwd=workspace, stdout=subprocess.PIPE, text=True) as process:
         try:
-            statuses = (line for line in process.stdout if line.startswith(("Next", "Every", "Not run")))
+            statuses = (
+                line for line in process.stdout if line.startswith(("Next", "Every", "Not run"))
+            )
             assert next(statuses).startswith("Next: SGD,")
             write(workspace, PARTLY_RIGHT)
             assert next(statuses).startswith("Next: Dense,")
@@ -131,6 +127,8 @@ def test_list_shows_every_assignment_in_order():
         (["check", "mlp", "--submission", "file", "--timeout", "-1"], "positive"),
         (["grade", "mlp", "empty", "--out", "out"], "empty"),
         (["grade", "mlp", ".", "--out", "out", "--pack", "file"], "damaged"),
+        (["check", "Dnse"], "Did you mean 'Dense'?"),
+        (["submit", "mlp"], "in your workspace"),
         (["init", "file"], "not a folder"),
         (["build"], "staff command"),
     ],

@@ -174,7 +174,7 @@ def convolution(work: Work, passes: Passes, caption: str) -> Figures:
     for channel in range(len(KERNELS)):
         outputs, backward = passes(images[:1, :, :7, :7])
         spot = np.zeros(outputs.shape)
-        spot[0, channel, spot.shape[2] // 2, spot.shape[3] // 2] = 1
+        spot[0, channel, outputs.shape[2] // 2, outputs.shape[3] // 2] = 1
         tiles.append(backward(spot)[0, 0])
     yield Images(
         "The input gradient of one output pixel",
