@@ -5,6 +5,7 @@ from pathlib import Path
 
 from layerlab.authoring.course import Course
 from layerlab.authoring.signatures import check_signatures
+from layerlab.catalog import bundled_template
 from layerlab.errors import LayerlabError, unknown
 from layerlab.formats import hints
 from layerlab.formats.handouts import stage_section
@@ -34,7 +35,7 @@ def aid_files(course: Course, pack: Pack) -> dict[str, bytes]:
 def _picture_files(course: Course, name: str, tasks: list[str]) -> dict[str, str]:
     paths = {pictures.FILE: course.file(name, pictures.FILE)}
     if pictures.SHARED_MODULE in _read(paths[pictures.FILE]):
-        paths[pictures.SHARED_FILE] = course.folders.file(f"assignments/{pictures.SHARED_FILE}")
+        paths[pictures.SHARED_FILE] = _shared_pictures(course)
     files = {file: _read(path) for file, path in paths.items() if path.is_file()}
     try:
         declared = pictures.declared_in(files)
@@ -47,6 +48,13 @@ def _picture_files(course: Course, name: str, tasks: list[str]) -> dict[str, str
     for task in (task for picture in declared for task in picture.tasks if task not in tasks):
         raise LayerlabError(f"{paths[pictures.FILE]}: {unknown('task', task, tasks)}")
     return files
+
+
+def _shared_pictures(course: Course) -> Path:
+    """The course's own, or else layerlab's, so that an assignment can be copied by itself."""
+    own = course.folders.file(f"assignments/{pictures.SHARED_FILE}")
+    bundled = sorted(bundled_template().glob(f"handouts/*/{pictures.SHARED_FILE}"))
+    return own if own.is_file() or not bundled else bundled[0]
 
 
 def check_stages(course: Course, pack: Pack) -> None:

@@ -203,10 +203,10 @@ def dropped(work: Work, forward: Callable[[Array, float, bool], Array]) -> Figur
     )
 
 
-def histogram(values: Array, label: str, bins: int = 40) -> Line:
+def histogram(values: Array, label: str, bins: int = 25) -> Line:
     values = np.ravel(values)
     shares, edges = np.histogram(values[np.isfinite(values)], bins, density=True)
-    return Line((edges[1:] + edges[:-1]) / 2, shares, label)
+    return Line([edges[0], *(edges[1:] + edges[:-1]) / 2, edges[-1]], [0, *shares, 0], label)
 
 
 def normalized(forward: Callable[[Array], Array], caption: str) -> Figures:
@@ -214,7 +214,7 @@ def normalized(forward: Callable[[Array], Array], caption: str) -> Figures:
     noise = np.random.normal(size=(4000, 3))
     before = noise * [0.5, 3, 1.2] + [-5, 1, 8]
     for title, values, words in (("Before", before, ""), ("After", forward(before), caption)):
-        lines = [histogram(values[:, index], f"feature {index}", 25) for index in range(3)]
+        lines = [histogram(values[:, index], f"feature {index}") for index in range(3)]
         yield Plot(title, lines, x_label="value", y_label="density", caption=words)
 
 

@@ -1,6 +1,7 @@
 """The pictures of `layerlab show training`."""
 
 from collections.abc import Mapping
+from itertools import zip_longest
 
 import numpy as np
 
@@ -54,12 +55,16 @@ def scales(work: Work) -> Figures:
 @picture("batches")
 def epochs(work: Work) -> Figures:
     samples = np.arange(14)
-    table = []
-    for label, shuffle in (("in order", False), ("shuffled", True), ("and again", True)):
-        cut = work.subject(samples[:, None], samples, 4, shuffle)
-        table.append([label, *(" ".join(f"{int(i):2}" for i in np.ravel(x)) for x, _ in cut)])
-    caption = "Each row should hold every sample once, with a short batch at the end."
-    yield Table("Three epochs of 14 samples, in batches of 4", table, caption=caption)
+    epochs = [
+        [" ".join(f"{int(i):2}" for i in np.ravel(x)) for x, _ in cut]
+        for cut in (work.subject(samples[:, None], samples, 4, s) for s in (False, True, True))
+    ]
+    yield Table(
+        "Three epochs of 14 samples, in batches of 4",
+        list(zip_longest(*epochs, fillvalue="")),
+        header=["in order", "shuffled", "and again"],
+        caption="Each column should hold every sample once, with a short batch at the end.",
+    )
 
 
 @picture("he_normal", "he_uniform", "glorot_normal", "glorot_uniform")
