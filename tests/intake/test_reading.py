@@ -269,6 +269,7 @@ def with_declared_size(content, size):
     "name, make, words",
     [
         ("mlp.py", lambda: "\n \n", "mlp.py is empty"),
+        ("a.ipynb", lambda: notebook(MLP, *["!ls\n" * 400] * 100), "too many magics"),
         ("mlp.py", lambda: bytes(range(256)) * 9, "not plain text"),
         ("mlp.py", lambda: "{\\rtf1 class ReLU}", "not plain text"),
         ("mlp.py", lambda: MLP + "#" * 6 * MB, "more than 5 MB of code"),

@@ -130,6 +130,8 @@ class Obstacles:
         modules = {name: _blanked(file, lines) for name, file in self._submission.modules.items()}
         with self._open(Submission(modules)) as session:
             report = session.run(task)
+        if any(fault.kind in _NEVER_END for fault in report.faults):
+            self._runs = MOST_RUNS  # Another such run would take as long.
         earned = sum(aspect.score for aspect in score(task, judge(task, report)))
         return round(earned, 4), not report.faults
 

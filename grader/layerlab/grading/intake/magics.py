@@ -11,8 +11,7 @@ import warnings
 from pathlib import PurePosixPath
 from textwrap import dedent, indent
 
-# IPython reads a text once for each magic in it. This bounds the product of the two.
-_MOST_WORK = 2_000_000
+MOST_WORK = 5_000_000
 _LONGEST_PARSED = 300_000
 # Patterns are strings, compiled on first use: most submissions are plain modules.
 _MAGIC = r"(?m)^[ \t]*+(?:[\w, .]++=[ \t]*+)?[%!]"
@@ -69,6 +68,13 @@ def saved_module(line: str) -> str | None:
     return None if not name or re.match(r"interface$|conftest$|test_", name) else name
 
 
+def work_to_read(text: str) -> int:
+    """How many characters IPython would read, since it starts again after each magic."""
+    if len(text) > _LONGEST_PARSED:
+        return 0
+    return len(re.findall(f"{_MAY_BE_IPYTHON}|{_WITHOUT_ITS_SIGN}", text)) * len(text)
+
+
 def _is_python(text: str, unless: str) -> bool:
     """Only text with a line that matches `unless` is worth parsing to find out."""
     if len(text) > _LONGEST_PARSED or not re.search(unless, text):
@@ -91,7 +97,7 @@ def _transformed(text: str) -> str:
         return text
     # A kernel also takes some magics without their %.
     marked = re.sub(f"(?m){_WITHOUT_ITS_SIGN}", "%", text)
-    if len(re.findall(_MAY_BE_IPYTHON, marked)) * len(marked) > _MOST_WORK:
+    if work_to_read(text) > MOST_WORK:
         return text
     body = marked.lstrip()
     head = marked[: len(marked) - len(body)]

@@ -8,7 +8,7 @@ from typing import Any
 
 from layerlab.formats.submission import SourceFile
 from layerlab.grading.intake.files import MAX_SOURCE_MB, MB, Refused
-from layerlab.grading.intake.magics import cell_as_python, saved_module
+from layerlab.grading.intake.magics import MOST_WORK, cell_as_python, saved_module, work_to_read
 from layerlab.text import one_line
 
 
@@ -48,6 +48,8 @@ def read_notebook(text: str, path: str) -> Notebook:
         raise Refused(f"{path} is damaged: it cannot be opened as a notebook.") from None
     if sum(map(len, code)) > MAX_SOURCE_MB * MB:
         raise Refused(f"{path} holds more than {MAX_SOURCE_MB} MB of code.")
+    if sum(map(work_to_read, code)) > 4 * MOST_WORK:
+        raise Refused(f"{path} has too many magics and shell lines in its cells to be read.")
     source = source_from_cells(code, path)
     headings = _headings(kinds, texts)
     source = replace(source, headings=tuple(headings[number - 1] for _, number in source.cells))
