@@ -65,7 +65,7 @@ def test_a_task_without_a_picture_shows_its_arrays():
 @pytest.mark.parametrize(
     ("source", "count", "words"),
     [
-        (relu("raise NotImplementedError"), 0, "until ReLU is written"),
+        ((TEMPLATE / "solution/mlp.py").read_text("utf-8"), 0, "until ReLU is written"),
         (relu("return 1 / 0"), 0, "until ReLU runs"),
         (relu(backward="raise NotImplementedError"), 1, "not written yet. See solution/mlp.py"),
         (relu(backward="raise KeyError('<b>')"), 1, "KeyError: '<b>'"),
