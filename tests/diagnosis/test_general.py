@@ -4,7 +4,6 @@ import pytest
 
 from tests.support import CNN, MLP, RELU, RELU_BACKWARD, WEIGHTS_GRAD, edited, line_of
 
-FLATTEN = "return inputs.reshape(len(inputs), -1)"
 CONVOLVED = "(rows @ columns).reshape(n, -1, height, width)"
 
 
@@ -64,10 +63,10 @@ def test_mlp(grade_source, task, old, new, mistake):
             "multiplied-by-window-area",
         ),
         (
-            "Flatten",
-            FLATTEN,
-            f"{FLATTEN} ** (1 + (inputs.shape[2] != inputs.shape[3]))",
-            "only-non-square",
+            "Pooling2D",
+            "grad_outputs / self.pool_size**2",
+            "grad_outputs / self.pool_size**2 + grad_outputs * (len(grad_outputs) == 1)",
+            "only-batch-of-one",
         ),
         (
             "BatchNorm",
@@ -93,7 +92,7 @@ def test_finite_differences_say_which_pass_to_mend(grade_source):
     consistent = edited(backward_only, RELU, f"{RELU} * 3")
     neither = edited(backward_only, RELU, f"{RELU} * 5")
     for source, words in [
-        (backward_only, "mend the backward"),
+        (backward_only, "Look at the backward, and at what is kept for it"),
         (consistent, "agrees with your forward, so mend the forward"),
         (neither, "check both"),
     ]:

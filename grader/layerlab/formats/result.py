@@ -47,6 +47,9 @@ class Lead:
         """The line, and below it a mark under the doubtful part."""
         return f"{self.code}\n{' ' * self.start}{'^' * (self.end - self.start)}".rstrip()
 
+    def text(self) -> str:
+        return "\n".join(filter(None, [self.place, indent(self.excerpt(), "    "), self.reason]))
+
 
 @dataclass
 class WrongEntries:
@@ -93,10 +96,12 @@ class TaskResult:
     """At most three, likeliest first. `file`, `line` and `place` follow the first."""
     leads: list[Lead] = field(default_factory=list)
     """One for each suspect."""
+    stopped: bool = False
+    """Whether the code raised, or ran out of time, at a line of the student's."""
     located: bool = False
     """Whether the search for suspects has been made, even if it found none."""
     signature: str = ""
-    """Equal for two submissions that give the same wrong numbers on one pack. Else empty."""
+    """Equal for two submissions that give the same wrong numbers on the public cases."""
     wrong_entries: WrongEntries | None = None
     """For an output of at most 4,096 entries. Never for a hidden pack."""
 
@@ -106,9 +111,7 @@ class TaskResult:
 
     def feedback(self) -> str:
         """All the advice as plain text, for front ends that have no layout of their own."""
-        leads = [
-            f"{lead.place}\n{indent(lead.excerpt(), '    ')}\n{lead.reason}" for lead in self.leads
-        ]
+        leads = [lead.text() for lead in self.leads]
         where = leads[0] if leads else self.place
         others = [f"Also suspect: {lead}" for lead in leads[1:]]
         parts = [where, self.message, self.hint, *others, *self.details, *self.notes]
@@ -191,7 +194,10 @@ def read_result(path: Path | str) -> Result:
         data = json.loads(Path(path).read_bytes())
         if data["format"] > FORMAT:
             raise LayerlabError(f"{path} was written by a newer layerlab. Upgrade to read it.")
-        return Result.from_dict(data)
+        result = Result.from_dict(data)
+        if (data["score"], data["max_score"]) != (result.score, result.max_score):
+            raise ValueError("the totals are not those of the tasks")
+        return result
     except OSError as error:
         raise LayerlabError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, KeyError, TypeError, AttributeError):

@@ -1,7 +1,6 @@
 """Writing up one task's result: the most specific true thing that can be said, and the evidence."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,41 +8,20 @@ import numpy as np
 from layerlab.formats.pack import Check, Task
 from layerlab.formats.report import Fault, Frame, Report, Session
 from layerlab.formats.result import Status, TaskResult
-from layerlab.grading.diagnosis import evidence, slopes
+from layerlab.grading.diagnosis import evidence, parts, slopes
 from layerlab.grading.diagnosis.conditions import find_condition
+from layerlab.grading.diagnosis.controls import Controls
 from layerlab.grading.diagnosis.faults import Explainer
 from layerlab.grading.diagnosis.finding import Finding
 from layerlab.grading.diagnosis.known import recognise, signature
 from layerlab.grading.diagnosis.patterns import find_pattern
-from layerlab.grading.judge import Verdict, judge, score
+from layerlab.grading.judge import Verdict, judge, score, smallest
 from layerlab.kinds.common.mismatch import Outputs
 from layerlab.text import printable
 
 _WARNINGS = ("overflow", "divide by zero", "invalid value")
 # Patterns that say less than knowing in which cases the output is wrong.
 _VAGUE = ("varying-factor", "nearly-right", "constant-offset", "all-zero", "passed-through")
-
-
-def general_finding(
-    failing: Verdict, verdicts: list[Verdict], hidden: bool, probe: Callable[[], Outputs] = dict
-) -> Finding:
-    """What can be said of a wrong output without the catalogue."""
-    assert failing.mismatch is not None
-    if failing.mismatch.message:
-        return Finding(failing.mismatch.mistake, failing.mismatch.message, failing.mismatch.hint)
-    label = failing.check.label
-    alike = [v for v in verdicts if v.check.label == label]
-    pattern, condition = find_pattern(alike, hidden), find_condition(alike)
-    if pattern and condition and pattern.mistake in _VAGUE:
-        return replace(condition, message=f"{condition.message} {pattern.message}")
-    if pattern and pattern.mistake not in _VAGUE:
-        return pattern
-    ignored = (
-        None
-        if pattern and pattern.mistake == "all-zero"
-        else slopes.upstream_ignored(probe(), label)
-    )
-    return ignored or pattern or condition or Finding(None, _plainly_wrong(failing))
 
 
 @dataclass
@@ -64,6 +42,7 @@ class Advice:
         earned = round(sum(aspect.score for aspect in aspects), 4)
         result = TaskResult(self.task.name, "passed", earned, self.task.max_score, aspects=aspects)
         failed = [self._first_failure(aspect.name) for aspect in aspects if not aspect.passed]
+        failed.sort(key=lambda verdict: verdict.case.realistic)
         # Work that was tried deserves advice before work that was not.
         failed.sort(key=lambda verdict: verdict.fault is not None and _unwritten(verdict.fault))
         if not self._hidden:
@@ -99,6 +78,7 @@ class Advice:
             result.status, result.message = "error", self.explainer.note(broken[-1])
             result.details = self.explainer.evidence(broken[-1].fault)[:1]
             frames = broken[-1].fault.frames or [Frame(broken[-1].path, broken[-1].line, "")]
+            result.stopped = True
         elif fault.kind == "absent":
             result.message = self.explainer.absent(self.task)
         elif owner != name and self._places.defines(owner) and not self._places.is_stub(name):
@@ -117,20 +97,24 @@ class Advice:
         if first.fault:
             result.status = _status_of(first.fault)
             self._point(result, first.fault.frames or self._method(first))
+            result.stopped = bool(self._places.real(first.fault.frames))
         else:
             result.status = "wrong"
             self._point(result, self._method(first))
             if not self._covers(finding, first):  # A named mistake already says where it is.
                 result.details += self._which_pass()
+            result.details += parts.right_outputs(first, self._verdicts)
         if not self.report.fault and first.case.label:
-            result.details.append(f"Smallest failing case: {first.case.label}{_moment(first)}")
+            case = first.case.label + parts.moment(first)
+            result.details.append(f"Smallest failing case: {case}")
         if first.fault:
             result.details += self.explainer.evidence(first.fault)
         elif not self._hidden:
             result.details += evidence.compare(first)
+            result.details += parts.right_positions(first, self._verdicts)
             result.wrong_entries = evidence.wrong_entries(first)
-        if not self.task.slow:
-            result.signature = signature(self.task, self._verdicts)
+        if not self.task.slow and not self._hidden:
+            result.signature = signature(self._verdicts)
         said = {finding.message}
         for other in failed[1:]:
             if other.fault and _unwritten(other.fault):
@@ -159,23 +143,42 @@ class Advice:
     def _finding(self, verdict: Verdict) -> Finding:
         if known := self._known(verdict):
             return known
-        if verdict.fault is None:
-            return general_finding(verdict, self._verdicts, self._hidden, self._probe)
-        finding = self.explainer.explain(verdict.fault, self.task)
-        alike = [v for v in self._verdicts if v.check.label == verdict.check.label]
-        if condition := find_condition(alike):
-            when = condition.message.partition(" is wrong ")[2]
-            message = f"{finding.message} It fails {when}"
-            # Code that works once and then fails has a stale value, whatever the exception.
-            hint = condition.hint if condition.mistake == "only-on-later-calls" else finding.hint
-            return Finding(finding.mistake or condition.mistake, message, hint)
-        return finding
+        if verdict.mismatch and verdict.mismatch.message:
+            mismatch = verdict.mismatch
+            return Finding(mismatch.mistake, mismatch.message, mismatch.hint)
+        label = verdict.check.label
+        alike = smallest([v for v in self._verdicts if v.check.label == label])
+        if verdict.fault:
+            return self._explain_fault(verdict.fault, alike)
+        pattern = find_pattern(alike, self._hidden)
+        if pattern and pattern.mistake not in _VAGUE:
+            return pattern
+        all_zero = pattern is not None and pattern.mistake == "all-zero"
+        if not all_zero and (ignored := slopes.upstream_ignored(self._probe(), label)):
+            return ignored
+        if condition := find_condition(alike, Controls(self.task, self.session)):
+            said = [condition.of_an_output(label), *([pattern.message] if pattern else [])]
+            return Finding(condition.words.mistake, " ".join(said), condition.words.hint)
+        return pattern or Finding(None, _plainly_wrong(verdict))
+
+    def _explain_fault(self, fault: Fault, alike: list[Verdict]) -> Finding:
+        finding = self.explainer.explain(fault, self.task)
+        # Where the other cases give wrong values, it cannot be said that they work.
+        comparable = all(verdict.passed or verdict.fault for verdict in alike)
+        condition = find_condition(alike, Controls(self.task, self.session)) if comparable else None
+        if condition is None:
+            return finding
+        words = condition.words
+        # Code that works once and then fails has a stale value, whatever the exception.
+        hint = words.hint if words.mistake == "only-on-later-calls" else finding.hint
+        message = f"{finding.message} {condition.of_an_exception()}"
+        return Finding(finding.mistake or words.mistake, message, hint)
 
     def _probe(self) -> Outputs:
         """Ask the worker to compare the student's two passes, on a failing case free of kinks."""
         if self._probed is None:
             self._probed = {}
-            failing = [v.case for v in self._verdicts if not v.passed]
+            failing = [v.case for v in smallest(self._verdicts) if not v.passed]
             smooth = (case for case in failing if not any(map(_is_rough, case.checks)))
             if (case := next(smooth, None)) and self.task.options.get("passes"):
                 report = self.session.run(replace(self.task, cases=[case]), probe=True)
@@ -187,9 +190,12 @@ class Advice:
         wrong = {
             v.check.role for v in self._verdicts if v.mismatch and v.check.role == v.check.aspect
         }
+        right = all(v.passed for v in self._verdicts if v.check.role == first)
         if not wrong - {first} or "passes" not in self.task.options:
             return []
-        advice = slopes.which_pass(self._probe(), first not in wrong, self.task.options["passes"])
+        if not right and first not in wrong:
+            return []
+        advice = slopes.which_pass(self._probe(), right, self.task.options["passes"])
         return [advice] if advice else []
 
     def _method(self, verdict: Verdict) -> list[Frame]:
@@ -231,7 +237,8 @@ def _unwritten(fault: Fault) -> bool:
 def _status_of(fault: Fault) -> Status:
     if fault.kind in ("timeout", "waiting"):
         return "timeout"
-    return "wrong" if fault.kind in ("modified-input", "output-shape", "too-large") else "error"
+    ran = ("modified-input", "output-shape", "too-large", "overwritten", "not-ndarray")
+    return "wrong" if fault.kind in ran else "error"
 
 
 def _is_rough(check: Check) -> bool:
@@ -239,8 +246,3 @@ def _is_rough(check: Check) -> bool:
     return check.rule not in ("values.close", "values.untouched") or any(
         c in conditions for c in ("extreme", "zeros", "ties")
     )
-
-
-def _moment(verdict: Verdict) -> str:
-    moment = verdict.check.traits.get("moment")
-    return f" ({moment})" if moment else ""

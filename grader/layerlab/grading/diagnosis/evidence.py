@@ -21,6 +21,8 @@ def wrong_entries(verdict: Verdict) -> WrongEntries | None:
 
 def compare(verdict: Verdict) -> list[str]:
     actual, expected, mismatch = verdict.actual, verdict.check.expected, verdict.mismatch
+    if mismatch and mismatch.evidence:
+        return [mismatch.evidence]
     if actual is None or expected is None or mismatch is None or mismatch.message:
         return []
     if actual.shape != expected.shape or actual.size == 0:

@@ -4,7 +4,8 @@ A fingerprint is how a check failed and two weighted sums of the output: enough 
 output, and far too little to recover it.
 """
 
-import hmac
+import hashlib
+import json
 import math
 import re
 from functools import cache
@@ -14,7 +15,7 @@ import numpy as np
 
 from layerlab.formats.codec import Array
 from layerlab.formats.pack import KnownMistake, Task
-from layerlab.grading.judge import Verdict
+from layerlab.grading.judge import Verdict, smallest
 
 Fingerprint = list[Any]
 
@@ -28,16 +29,16 @@ def fingerprints(verdicts: list[Verdict]) -> dict[str, Fingerprint]:
         return {v.position: _fingerprint(v) for v in verdicts if not v.passed}
 
 
-def signature(task: Task, verdicts: list[Verdict]) -> str:
-    """A short name for the wrong numbers. It is keyed by the cases, so it gives none away."""
-    wrong = [v for v in verdicts if v.mismatch and v.check.rule not in _LEAVE_A_CHOICE]
-    rounded = [
-        (position, how, [round(float(number), 3) + 0.0 for number in sums])
-        for position, (how, *sums) in fingerprints(wrong).items()
-    ]
-    if not rounded:
-        return ""
-    return hmac.new(task.request, repr(rounded).encode(), "sha256").hexdigest()[:12]
+def signature(verdicts: list[Verdict]) -> str:
+    """A short name for the wrong numbers of public cases, the same for whoever has them."""
+    wrong = [v for v in smallest(verdicts) if v.mismatch and v.check.rule not in _LEAVE_A_CHOICE]
+    named = []
+    for verdict in wrong:
+        with np.errstate(all="ignore"):
+            how, *sums = _fingerprint(verdict)
+        rounded = [round(number, 3) + 0.0 for number in sums if isinstance(number, float)]
+        named.append(f"{verdict.case.label} {verdict.check.output} {how} {json.dumps(rounded)}")
+    return hashlib.sha256("".join(named).encode()).hexdigest()[:12] if named else ""
 
 
 def _fingerprint(verdict: Verdict) -> Fingerprint:
@@ -47,6 +48,8 @@ def _fingerprint(verdict: Verdict) -> Fingerprint:
         return [f"{fault.kind} {fault.type} {_QUOTED.sub('', fault.message)[:120]}"]
     mismatch, actual, check = verdict.mismatch, verdict.actual, verdict.check
     assert mismatch is not None and actual is not None
+    if mismatch.mistake and mismatch.estimates:
+        return [mismatch.symptom, [round(float(number), 3) for number in mismatch.estimates]]
     if mismatch.mistake or (check.expected is None and mismatch.symptom in ("shape", "not-finite")):
         return [mismatch.symptom]
     # arcsinh keeps one huge entry from drowning the others, and rounding errors from counting.
@@ -68,12 +71,21 @@ def same(first: Fingerprint | None, second: Fingerprint | None) -> bool:
     if first is None or second is None:
         return first is second
     sums = zip(first[1:], second[1:], strict=False)
-    return first[0] == second[0] and all(abs(a - b) <= 3e-6 for a, b in sums)
+    return first[0] == second[0] and all(_agree(a, b) for a, b in sums)
+
+
+def _agree(first: float | list[float], second: float | list[float]) -> bool:
+    """Two sums, or two lists of what a rule has estimated of random code."""
+    if isinstance(first, list) and isinstance(second, list):
+        return len(first) == len(second) and bool((np.abs(np.subtract(first, second)) < 1).all())
+    return (
+        not isinstance(first, list) and not isinstance(second, list) and abs(first - second) <= 3e-6
+    )
 
 
 def recognise(task: Task, verdicts: list[Verdict], aspect: str) -> KnownMistake | None:
     """The known mistake that explains every case of an aspect, and most of the rest."""
-    own = [v for v in verdicts if v.check.aspect == aspect and not v.excused]
+    own = smallest([v for v in verdicts if v.check.aspect == aspect and not v.excused])
     exact = [v for v in own if v.check.rule not in _LEAVE_A_CHOICE]
     deciding = exact if not all(v.passed for v in exact) else own
     failed = {v.position for v in deciding if not v.passed}
@@ -81,6 +93,7 @@ def recognise(task: Task, verdicts: list[Verdict], aspect: str) -> KnownMistake 
     candidates = [m for m in task.mistakes if m.fingerprints.keys() & positions == failed]
     if not candidates:
         return None
+    verdicts = verdicts if any(v.case.realistic for v in own) else smallest(verdicts)
     observed = fingerprints(verdicts)
     candidates = [
         m for m in candidates if all(same(m.fingerprints[p], observed[p]) for p in failed)

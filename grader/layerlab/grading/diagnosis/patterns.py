@@ -60,6 +60,8 @@ def find_pattern(verdicts: list[Verdict], hidden: bool) -> Finding | None:
     with np.errstate(all="ignore"):
         if any(s.actual.shape != s.expected.shape for s in samples):
             return _transposed(evidence) or _wrong_shape(evidence)
+        if _is_whole(evidence) and (finding := _off_by_one(evidence)):
+            return finding
         if evidence.all_equal(lambda sample: sample.expected):
             # Patterns allow more slack than checks do, so here any that changes nothing would fit.
             return _imprecise(evidence)
@@ -86,19 +88,23 @@ def _not_finite(evidence: Evidence) -> Finding | None:
     if np.isfinite(evidence.wrong[0].actual).all():
         return None
     extreme = all("extreme" in s.check.traits.get("conditions", ()) for s in evidence.wrong)
-    when = ", but only for extreme values" if extreme else ""
+    when = " for extreme values" if extreme else ""
+    hint = "Infinity comes from an overflow, the log of 0 or a division by 0."
+    if np.isnan(evidence.wrong[0].actual).any():
+        hint = (
+            "NaN comes from the root or log of a negative number, from 0 / 0, or from an infinity."
+        )
     return Finding(
         "only-extreme-values" if extreme else "not-finite",
         f"Your {evidence.label} holds NaN or infinity{when}.",
-        "Look for the exp of a large number, the log of 0, or a division by 0.",
+        hint,
     )
 
 
 def _all_zero(evidence: Evidence) -> Finding | None:
     if any(sample.actual.any() for sample in evidence.wrong):
         return None
-    stored = evidence.label.endswith("_grad")
-    hint = f"Is it stored as self.{evidence.label}?" if stored else "Where do its terms cancel?"
+    hint = "Follow it back through the lines that compute it."
     return Finding("all-zero", f"Your {evidence.label} is all zeros where it should not be.", hint)
 
 
@@ -106,7 +112,7 @@ def _unchanged(evidence: Evidence) -> Finding | None:
     for key, words in (("inputs", "the input"), ("upstream", "the upstream gradient")):
         if all(sample.equals(sample.check.traits.get(key)) for sample in evidence.wrong):
             message = f"Where your {evidence.label} is wrong, it is {words}, unchanged."
-            return Finding("passed-through", message, "Is the result computed, but not returned?")
+            return Finding("passed-through", message, "What should have happened to it on the way?")
     return None
 
 
@@ -142,13 +148,15 @@ def _factor(evidence: Evidence) -> Finding | None:
         len(ratios) < 3 or not np.allclose(ratios, ratios[0], rtol=1e-4)
     ):
         return None  # Any number is a multiple of any other.
-    hint = "The pattern is right, so look for a missing or a spare factor."
-    if np.allclose(ratios, ratios[0], rtol=1e-4):
+    if np.allclose(ratios, ratios[0], rtol=1e-4) and not right:
+        hint = "The pattern is right, so look for a missing or a spare factor."
         number = "a constant" if evidence.hidden else f"{ratios[0]:.5g}"
         message = _sentence(scope, f"your {label} is the right one times {number}.")
         return Finding("constant-factor", message, hint)
+    if right or len(ratios) < 2:
+        return None  # Terms that are multiples of each other give a factor too, whichever is wrong.
     message = f"your {label} is the right one times a factor that changes from case to case."
-    return Finding("varying-factor", _sentence(scope, message), hint)
+    return Finding("varying-factor", _sentence(scope, message), "What differs between cases?")
 
 
 def _named_factors(evidence: Evidence) -> Iterator[tuple[str, list[float]]]:
@@ -211,8 +219,8 @@ def _offset(evidence: Evidence) -> Finding | None:
         return None
     if not evidence.all_equal(lambda s: s.expected + np.mean(s.actual - s.expected)):
         return None
-    message = f"Every entry of your {evidence.label} is off by the same amount."
-    return Finding("constant-offset", message, "Look for a term that is missing or spare.")
+    message = f"Where your {evidence.label} is wrong, every entry is off by the same amount."
+    return Finding("constant-offset", message, "Which part of your formula is the same for all?")
 
 
 def _regions(sample: Sample) -> Iterator[tuple[str, str, Array]]:
@@ -250,13 +258,32 @@ def _confined(evidence: Evidence) -> Finding | None:
     return None
 
 
+def _is_whole(evidence: Evidence) -> bool:
+    """Whether the answers are counts or indices, which are never nearly right."""
+    kinds = (s.check.expected.dtype.kind for s in evidence.wrong if s.check.expected is not None)
+    return all(kind in "biu" for kind in kinds) or any(
+        sample.check.options.get("exact") for sample in evidence.wrong
+    )
+
+
+def _off_by_one(evidence: Evidence) -> Finding | None:
+    errors = np.concatenate([(s.actual - s.expected).ravel() for s in evidence.wrong])
+    if np.abs(errors).max(initial=0) != 1 or len(set(errors[errors != 0])) > 1:
+        return None
+    way = "large" if errors.max() > 0 else "small"
+    message = f"Where your {evidence.label} is wrong, it is too {way} by one."
+    return Finding("off-by-one", message, "Check where each count starts, ends and is rounded.")
+
+
 def _imprecise(evidence: Evidence) -> Finding | None:
-    if not all(
+    if _is_whole(evidence) or not all(
         np.allclose(s.actual, s.expected, 0.01, 1e-3 * s.check.typical_size) for s in evidence.wrong
     ):
         return None
-    message = f"Your {evidence.label} is within about 1% of the right one, but not close enough."
-    return Finding("nearly-right", message, "Check each constant, and any small term you added.")
+    message = f"your {evidence.label} is within about 1% of the right one, but not close enough."
+    if 2 * len(evidence.wrong) < len(evidence.verdicts):
+        return Finding("nearly-right", _sentence("Where it is wrong, ", message))
+    return Finding("nearly-right", _sentence("", message), "Check each constant and small term.")
 
 
 def _sentence(start: str, rest: str) -> str:

@@ -26,7 +26,8 @@ def which_pass(probed: Outputs, forward_is_right: bool, names: tuple[str, str]) 
     agree = np.allclose(slopes[:, 0], slopes[:, 1], rtol=1e-4, atol=1e-7)
     if forward_is_right:
         advice = (
-            f"Your {forward} is right and your {backward} is not its slope: mend the {backward}."
+            f"Your {backward} is not the slope of your {forward}, whose result passes. "
+            f"Look at the {backward}, and at what is kept for it."
         )
         return "" if agree else advice
     if agree:

@@ -1,12 +1,27 @@
 """Giving each failing task of a result its suspects."""
 
+import os
 from collections.abc import Callable
+from contextlib import closing, suppress
 
+from layerlab.catalog import public_pack
+from layerlab.errors import LayerlabError
+from layerlab.formats import given
 from layerlab.formats.limits import Limits
-from layerlab.formats.pack import Pack
-from layerlab.formats.result import Result, TaskResult
+from layerlab.formats.pack import Pack, Task
+from layerlab.formats.result import Lead, Result, Suspect, TaskResult
 from layerlab.formats.submission import Submission
+from layerlab.grading.diagnosis.known import signature
+from layerlab.grading.locating.bench import Bench
+from layerlab.grading.locating.clues import find_clues
+from layerlab.grading.locating.program import Program
+from layerlab.grading.locating.study import study
+from layerlab.grading.locating.wording import where_it_stopped, word
 from layerlab.grading.runners.base import Runner
+
+MOST_SUSPECTS = 3
+# What it costs to doubt the definition of another task: one that passes, or was not graded.
+PASSING, UNGRADED = 4.0, 2.0
 
 
 def is_due(task: TaskResult) -> bool:
@@ -23,9 +38,82 @@ def locate(
     done: Callable[[TaskResult], None] | None = None,
 ) -> None:
     """Fill in the suspects of `result`, in place. `done` is told of each task in turn."""
-    for task in filter(is_due, result.tasks):
-        task.located = True
-        if task.status == "error" and task.file and task.line:
-            task.suspects = [{"file": task.file, "line": task.line}]
+    due = list(filter(is_due, result.tasks))
+    public = _public(pack) if due else None
+    for graded in due:
+        found: list[tuple[Suspect, Lead]] = []
+        task = _counterpart(graded.name, pack, public)
+        if public and task and submission.modules and not submission.problem:
+            try:
+                whole = given.added_to(submission, public)
+                with closing(runner.open(whole, public, limits)) as session:
+                    bench = Bench(session, task, Program(submission, [task.name, *task.needs]))
+                    found = _search(
+                        bench, graded, _trusted(public, task, graded, result), pack.hidden
+                    )
+            except Exception:
+                # The grade is settled, and no code of a student's may cost them their feedback.
+                if os.environ.get("LAYERLAB_DEBUG"):
+                    raise
+        _record(graded, found or _from_grading(graded, submission))
         if done:
-            done(task)
+            done(graded)
+
+
+def _search(
+    bench: Bench, graded: TaskResult, trusted: dict[str, float], hidden: bool
+) -> list[tuple[Suspect, Lead]]:
+    bench.endless = graded.status == "timeout"
+    first = study(bench, ()) if bench.program.steps else None
+    if first is None:
+        return []
+    if hidden:
+        graded.signature = signature([v for own in first.verdicts.values() for v in own])
+    return [word(clue, bench.program, hidden) for clue in find_clues(first, trusted)]
+
+
+def _public(pack: Pack) -> Pack | None:
+    """What is learnt on hidden cases would tell of them, so the search never sees one."""
+    if not pack.hidden:
+        return pack
+    with suppress(LayerlabError):
+        public = public_pack(pack.assignment)
+        given.require(public)
+        return public
+    return None
+
+
+def _counterpart(name: str, pack: Pack, public: Pack | None) -> Task | None:
+    """The task to search on. A slow one is far too dear to run again and again."""
+    if public is None or public.packages != pack.packages:
+        return None
+    own, other = (
+        next((task for task in (*one.tasks, *one.stages) if task.name == name), None)
+        for one in (pack, public)
+    )
+    return other if own and other and own.driver == other.driver and not own.slow else None
+
+
+def _trusted(pack: Pack, task: Task, graded: TaskResult, result: Result) -> dict[str, float]:
+    costs = {name: UNGRADED for names in pack.modules.values() for name in names}
+    costs |= dict.fromkeys(task.needs, 0.0 if graded.mistake == "prerequisite" else PASSING)
+    costs |= {other.name: PASSING if other.status == "passed" else 0.0 for other in result.tasks}
+    return costs
+
+
+def _from_grading(graded: TaskResult, submission: Submission) -> list[tuple[Suspect, Lead]]:
+    files = [file for file in submission.modules.values() if file.path == graded.file]
+    if not (graded.stopped and files and graded.line):
+        return []
+    return [where_it_stopped(files[0], graded.line, graded.place)]
+
+
+def _record(graded: TaskResult, found: list[tuple[Suspect, Lead]]) -> None:
+    graded.suspects, graded.leads, graded.located = [], [], True
+    for suspect, lead in found:
+        if suspect not in graded.suspects and len(graded.suspects) < MOST_SUSPECTS:
+            graded.suspects.append(suspect)
+            graded.leads.append(lead)
+    if found:
+        graded.file, graded.line = found[0][0]["file"], found[0][0]["line"]
+        graded.place = found[0][1].place

@@ -7,7 +7,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import TextIO
 
-from layerlab.formats.result import Result, TaskResult
+from layerlab.formats.result import Lead, Result, TaskResult
 from layerlab.text import one_line, points, printable
 
 _ASCII = str.maketrans(
@@ -68,9 +68,12 @@ def _in_ascii(character: str) -> str:
     return name.rpartition(" ")[2].lower() if name.startswith("GREEK") else "?"
 
 
-def render(result: Result, style: Style, debug_command: str | None = "") -> str:
-    """`debug_command` is what to add to the suggested command, or None to suggest none."""
-    total = f"{result.assignment}  {points(result.score)} / {points(result.max_score)}"
+def render(result: Result, style: Style, debug_command: str | None = "", hint: bool = False) -> str:
+    """`debug_command` is what to add to the suggested command, or None to suggest none.
+
+    With `hint`, each failing task ends with the command that gives hints for it.
+    """
+    total = f"{result.assignment}  {_score(result)}".rstrip()
     lines = [style.paint(style.plain(total), _BOLD)]
     passed = [task for task in result.tasks if task.status == "passed"]
     lines += _flow([("✓", task.name) for task in passed], style, "  ")
@@ -83,7 +86,13 @@ def render(result: Result, style: Style, debug_command: str | None = "") -> str:
             lines += _failure(task, style)
             if debug_command is not None and task.file and task.case is not None and not task.curve:
                 command = f"layerlab check {result.assignment} {task.name}{debug_command} --pdb"
-                lines += [style.paint(line, _DIM) for line in _suggestion(command, style)]
+                lines += [
+                    style.paint(line, _DIM)
+                    for line in _suggestion("Step through it:", command, style)
+                ]
+            if hint:
+                command = f"layerlab hint {result.assignment} {task.name}"
+                lines += [style.paint(line, _DIM) for line in _suggestion("Stuck?", command, style)]
     for status, words in (("not_started", "not started"), ("skipped", "skipped")):
         for task in result.tasks:
             if task.status == status:
@@ -94,12 +103,52 @@ def render(result: Result, style: Style, debug_command: str | None = "") -> str:
     return "\n".join(lines)
 
 
-def _suggestion(command: str, style: Style) -> list[str]:
+def render_leads(task: TaskResult, style: Style) -> str:
+    """A task's suspects by themselves, for when its verdict has been shown already."""
+    if not task.leads:
+        return ""
+    lines = [f"  {style.paint(style.plain(f'Where to look in {task.name}'), _BOLD)}"]
+    for rank, lead in enumerate(task.leads):
+        lines += _lead(lead, rank, style)
+    return "\n".join(lines)
+
+
+def _lead(lead: Lead, rank: int, style: Style) -> list[str]:
+    place = f"Also suspect: {lead.place}" if rank else lead.place
+    lines = [style.paint(line, _DIM) for line in style.paragraph(place)]
+    parts = lead.code[: lead.start], lead.code[lead.start : lead.end], lead.code[lead.end :]
+    before, marked, after = map(style.plain, parts)
+    # The line is not wrapped, so what does not fit is cut from the ends that are not marked.
+    indent = _INDENT + " " * 4
+    room = style.width - len(indent)
+    if len(before + marked) > room and len(before) > 13:
+        before = "..." + before[-max(10, room - len(marked) - 6) :]
+    if len(before + marked + after) > room:
+        marked = marked[: room - len(before) - 3]
+        after = after[: room - len(before + marked) - 3] + "..."
+    if lead.code:
+        lines.append(indent + before + style.paint(marked, _BOLD) + after)
+    if marked:
+        lines.append(indent + " " * _columns(before) + style.paint("^" * _columns(marked), _RED))
+    return lines + style.paragraph(lead.reason)
+
+
+def _columns(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
+
+
+def _score(scored: Result | TaskResult) -> str:
+    """Nothing for a stage, which carries no points."""
+    return f"{points(scored.score)} / {points(scored.max_score)}" if scored.max_score else ""
+
+
+def _suggestion(words: str, command: str, style: Style) -> list[str]:
     """A command is never wrapped, so that it can be copied."""
-    wrapped = style.paragraph(f"Step through it: {command}")
+    wrapped = style.paragraph(f"{words} {command}")
     if len(wrapped) == 1:
         return wrapped
-    return [f"{_INDENT}Step through it:", _INDENT + style.plain(command)]
+    return [_INDENT + words, _INDENT + style.plain(command)]
 
 
 def _flow(items: list[tuple[str, str]], style: Style, indent: str) -> list[str]:
@@ -119,16 +168,20 @@ def _flow(items: list[tuple[str, str]], style: Style, indent: str) -> list[str]:
 
 
 def _failure(task: TaskResult, style: Style) -> list[str]:
-    score = f"{points(task.score)} / {points(task.max_score)}"
-    head = f"{task.name}  {score}  {_STATUS.get(task.status, '')}".rstrip()
+    head = "  ".join(filter(None, [task.name, _score(task), _STATUS.get(task.status)]))
     lines = [f"  {style.paint(style.plain('✗'), _RED)} {style.paint(style.plain(head), _BOLD)}"]
     if len(task.aspects) > 1:
         lines += _flow([("✓" if a.passed else "✗", a.name) for a in task.aspects], style, _INDENT)
-    if task.place and not any(task.place in detail for detail in task.details):
+    if task.leads:
+        lines += _lead(task.leads[0], 0, style)
+    elif task.place and not any(task.place in detail for detail in task.details):
         lines += [style.paint(line, _DIM) for line in style.paragraph(task.place)]
-    lead = "Not a bug, but another convention: " if task.convention else ""
-    lines += [style.paint(line, _YELLOW) for line in style.paragraph(lead + task.message)]
-    for text in (task.hint, *task.details, *task.notes):
+    opening = "Not a bug, but another convention: " if task.convention else ""
+    lines += [style.paint(line, _YELLOW) for line in style.paragraph(opening + task.message)]
+    lines += style.paragraph(task.hint)
+    for rank, lead in enumerate(task.leads[1:], 1):
+        lines += _lead(lead, rank, style)
+    for text in (*task.details, *task.notes):
         lines += style.paragraph(text)
     lines += _curve(task.curve, style)
     if task.output:
@@ -156,15 +209,18 @@ def _curve(losses: list[float], style: Style, height: int = 5) -> list[str]:
 
 
 class ProgressLine:
-    """Shows how training is going, on one line that is redrawn, and only on a terminal."""
+    """Shows how the work is going, on one line that is redrawn, and only on a terminal."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._length = 0
 
     def __call__(self, task: str, batches: int, loss: float) -> None:
+        self.say(f"Training {task}: {batches} batches, loss {loss:.4g}")
+
+    def say(self, text: str) -> None:
         if self._stream.isatty():
-            self._draw(one_line(f"Training {task}: {batches} batches, loss {loss:.4g}", 79))
+            self._draw(one_line(text, 79))
 
     def clear(self) -> None:
         if self._length:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
@@ -19,6 +19,7 @@ from layerlab.kinds.training.demands import (
     rebuild,
     require_blocks,
 )
+from layerlab.kinds.training.examination import examine
 
 BATCH_SIZE = 100
 CURVE_POINTS = 60
@@ -59,6 +60,9 @@ def run(train: Any, inputs: Inputs, trial: Trial[Options]) -> None:
     if losses:
         parts = np.array_split(losses, min(CURVE_POINTS, len(losses)))
         trial.record("curve", [part.mean() for part in parts])
+    with suppress(Exception):  # Whatever goes wrong here costs only the explanation.
+        for name, fact in examine(model, predict, *inputs["arguments"][:2]):
+            trial.record(name, fact)
 
 
 @contextmanager

@@ -1,32 +1,14 @@
 """Scoring a trained model's predictions. Credit ramps up over the ten points below the bar."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from layerlab.formats.codec import Array
 from layerlab.formats.pack import Check
 from layerlab.kinds.common.mismatch import Mismatch, Outputs, malformed
+from layerlab.kinds.training.curves import Training, read
+from layerlab.kinds.training.metrics import METRICS
 
 RAMP = 0.10
-
-
-def _accuracy(predictions: Array, labels: Array) -> float:
-    """A sample with several labels, such as a sequence, counts only if all of them are right."""
-    right = predictions.argmax(axis=-1) == labels
-    return float(right.reshape(len(labels), -1).all(axis=1).mean())
-
-
-def _explained_variance(predictions: Array, targets: Array) -> float:
-    """How much better than answering with the mean target, from 0 to 1."""
-    baseline = np.mean((targets - targets.mean(axis=0)) ** 2)
-    return max(0.0, float(1 - np.mean((predictions - targets) ** 2) / baseline))
-
-
-METRICS: dict[str, Callable[[Array, Array], float]] = {
-    "accuracy": _accuracy,
-    "explained variance": _explained_variance,
-}
 
 
 def summary(actual: Array, check: Check) -> tuple[float, str]:
@@ -45,5 +27,14 @@ def reaches_bar(actual: Array, check: Check, outputs: Outputs) -> Mismatch | Non
     shortfall = check.options["bar"] - value
     if shortfall <= 1e-9:
         return None
-    hint = "If the loss jumps about, lower the learning rate; if it is still falling, train longer."
-    return Mismatch("below the bar", message, credit=max(0.0, 1 - shortfall / RAMP), hint=hint)
+    mistake, hint = read(Training(value, check.options["bar"], _chance(check), actual, outputs))
+    credit = max(0.0, 1 - shortfall / RAMP)
+    return Mismatch("below the bar", message, mistake, credit=credit, hint=hint)
+
+
+def _chance(check: Check) -> float:
+    """The score of the best constant answer."""
+    if check.options["metric"] != "accuracy" or check.expected is None:
+        return 0.0
+    _, counts = np.unique(check.expected, axis=0, return_counts=True)
+    return float(counts.max() / counts.sum())

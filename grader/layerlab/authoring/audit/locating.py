@@ -1,0 +1,140 @@
+"""Measuring the localiser on the sets of faults in `assignments/NAME/faults/`.
+
+A set is a right solution, `SET.py`, and `SET.toml`, whose faults are edits to its lines.
+"""
+
+import os
+import statistics
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from layerlab.authoring.course import Course
+from layerlab.errors import LayerlabError
+from layerlab.formats.pack import Pack
+from layerlab.formats.result import TaskResult
+from layerlab.grading import Grader
+
+QUICK_SAMPLE = 2
+"""How many faults of each set `--quick` takes."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    """As "mlp/practice 3": the assignment, the set and its place in the set."""
+    task: str
+    note: str
+    source: str
+    lines: frozenset[int]
+
+
+@dataclass
+class Located:
+    fault: Fault
+    result: TaskResult
+    hits: list[bool]
+    """For each suspect, whether it is a faulty line."""
+    cpu_seconds: float
+    """Of the search: this process, and the workers with their fork server."""
+
+    def describe(self) -> str:
+        """The feedback beside the truth, so that a person can judge each sentence."""
+        lines = self.fault.source.split("\n")
+        faulty = [f"  line {n}: {lines[n - 1].strip()}" for n in sorted(self.fault.lines)]
+        head = f"## {self.fault.name}, {self.fault.task}: {self.fault.note}"
+        return "\n".join([head, *faulty, "", self.result.feedback(), ""])
+
+
+@dataclass
+class Measurement:
+    """Of one set, in one assignment or in several."""
+
+    caught: list[Located] = field(default_factory=list)
+    passing: list[Fault] = field(default_factory=list)
+    """Faults that lost no points, so that there was nothing to locate."""
+
+    def __add__(self, other: "Measurement") -> "Measurement":
+        return Measurement(self.caught + other.caught, self.passing + other.passing)
+
+    def shares(self) -> dict[str, float]:
+        hits = [located.hits for located in self.caught]
+        counts = {
+            "first right": sum(own[:1] == [True] for own in hits),
+            "one of three right": sum(any(own) for own in hits),
+            "all false": sum(bool(own) and not any(own) for own in hits),
+            "no suspect": sum(not own for own in hits),
+        }
+        return {name: count / (len(hits) or 1) for name, count in counts.items()}
+
+    def __str__(self) -> str:
+        seconds = [located.cpu_seconds for located in self.caught] or [0.0]
+        shares = ", ".join(f"{name} {share:.1%}" for name, share in self.shares().items())
+        time = f"median {statistics.median(seconds):.2f}, most {max(seconds):.2f}"
+        passing = f"; {len(self.passing)} more lost no points" if self.passing else ""
+        return f"{len(self.caught)} faults: {shares}; CPU seconds: {time}{passing}"
+
+    def messages(self) -> str:
+        return "\n".join(located.describe() for located in self.caught)
+
+
+def measure(
+    course: Course, pack: Pack, sample: int | None = None, status: Callable[[str], object] = len
+) -> dict[str, Measurement]:
+    """Each of the assignment's sets, by name. `sample` takes so many, evenly spread, from each."""
+    found = {}
+    graded = {task.name for task in pack.tasks}
+    for path in sorted(course.files(pack.assignment, "faults/*.toml")):
+        faults = [fault for fault in read_faults(path) if fault.task in graded]
+        if sample and sample < len(faults):
+            faults = [faults[(2 * i + 1) * len(faults) // (2 * sample)] for i in range(sample)]
+        found[path.stem] = measure_faults(course, pack, faults, status)
+    return found
+
+
+def measure_faults(
+    course: Course, pack: Pack, faults: Iterable[Fault], status: Callable[[str], object] = len
+) -> Measurement:
+    measurement = Measurement()
+    for fault in faults:
+        status(f"locating {fault.name}")
+        submission = course.submission(pack.assignment, fault.source)
+        with Grader(pack, quick=True) as grader:
+            result = grader.grade(submission, tasks=[fault.task], locate=False)
+        if result.passed:
+            measurement.passing.append(fault)
+            continue
+        # A process's CPU time is added to its parent's only once it has ended.
+        start = _cpu_seconds()
+        with Grader(pack, quick=True) as grader:
+            grader.locate(submission, result)
+        seconds, (task,) = _cpu_seconds() - start, result.tasks
+        own = submission.modules[pack.assignment].path
+        hits = [s["file"] == own and s["line"] in fault.lines for s in task.suspects]
+        measurement.caught.append(Located(fault, task, hits, seconds))
+    return measurement
+
+
+def read_faults(path: Path) -> Iterator[Fault]:
+    name = f"{path.parents[1].name}/{path.stem}"
+    try:
+        right = path.with_suffix(".py").read_text(encoding="utf-8-sig").split("\n")
+        for number, entry in enumerate(tomllib.loads(path.read_text("utf-8-sig"))["fault"], 1):
+            lines = list(right)
+            for edit in entry["edits"]:
+                if not 0 < edit["line"] <= len(lines) or lines[edit["line"] - 1] != edit["old"]:
+                    raise ValueError(
+                        f"in fault {number}, line {edit['line']} is not {edit['old']!r}"
+                    )
+                lines[edit["line"] - 1] = edit["new"]
+            faulty = frozenset(edit["line"] for edit in entry["edits"])
+            yield Fault(f"{name} {number}", entry["task"], entry["note"], "\n".join(lines), faulty)
+    except KeyError as error:
+        raise LayerlabError(f"{path}: {error} is missing.") from None
+    except (OSError, ValueError, TypeError) as error:
+        raise LayerlabError(f"{path}: {error}") from None
+
+
+def _cpu_seconds() -> float:
+    return sum(os.times()[:4])

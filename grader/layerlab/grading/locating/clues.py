@@ -1,0 +1,222 @@
+"""From searches to clues: the few statements that the evidence points to, likeliest first."""
+
+import ast
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from layerlab.grading.locating.bench import BUDGET, Bench, Run
+from layerlab.grading.locating.edits.base import Change, Edit
+from layerlab.grading.locating.flow import Flow, key, local_key
+from layerlab.grading.locating.free_values import surpluses
+from layerlab.grading.locating.program import Splice, Step
+from layerlab.grading.locating.search import Repair, Search, splices_of
+from layerlab.grading.locating.study import TELLING_SIZE, Study, study
+from layerlab.grading.locating.suspicion import Ground
+
+MOST_CONFIRMING = 350_000
+# A repair dearer than this may well make up for a fault that lies elsewhere.
+NATURAL = 3.4
+# With no repair, suspects are named only if together they hold this share of the doubt.
+ENOUGH_DOUBT = 0.5
+
+Effect = Literal["every case", "small cases", "label", "one case", "nearer"]
+
+
+@dataclass
+class Clue:
+    step: Step
+    edit: Edit | None = None
+    effect: Effect | None = None
+    """What the edit was seen to do, together with `others`."""
+    others: Change = ()
+    ground: Ground | Literal["gives the value", "takes the value"] | None = None
+    """What was shown about a statement for which no edit was found."""
+    label: str = ""
+    """The output that the effect or the ground concerns."""
+
+
+def find_clues(first: Study, trusted: dict[str, float]) -> list[Clue]:
+    bench = first.bench
+    flow = Flow(bench.program)
+    search = Search(first, flow, trusted)
+    search.advance(0.55 * BUDGET)
+    pairs: list[Repair] = []
+    second: Search | None = None
+    for start, cost in _first_halves(search) if not _whole(search) else []:
+        if bench.left < 0.2 * BUDGET:
+            break
+        if (again := study(bench, splices_of(start))) is None:
+            continue
+        then = Search(again, flow, trusted)
+        is_mended = any(repair.change is start and repair.label_right for repair in search.repairs)
+        then.advance(bench.left - 0.1 * BUDGET if is_mended else 0.08 * BUDGET)
+        second = second or (then if is_mended else None)
+        pairs = [replace(r, change=start + r.change, cost=cost + r.cost) for r in _whole(then)]
+        if pairs:
+            break
+    if not pairs:
+        search.resume()
+        search.advance(bench.left - 0.1 * BUDGET)
+    for repair in (_whole(search) or pairs)[:2]:
+        if edit := _at_the_definition(search, flow, repair.change):
+            search.verify(Repair((edit,), repair.cost - 0.1))
+    whole = _confirmed(bench, search, _whole(search) + pairs)
+    clues = [clue for repair in whole for clue in _of_repair(search, repair)]
+    if whole:
+        return clues + _beside(search, flow, whole[0])
+    partial = sorted(filter(lambda r: r.label_right, search.repairs), key=_by_merit)
+    clues = _of_repair(search, partial[0]) if partial else []
+    return clues + _without_repair(second or search, sure=not partial)
+
+
+def _at_the_definition(search: Search, flow: Flow, change: Change) -> Edit | None:
+    """Where a change replaces every use of a variable, the same replacement for its value."""
+    program, (start, end, text) = search.bench.program, (splices_of(change))[0]
+    name = local_key(change[0].step, program.text[start:end])
+    uses = {
+        program.span(node)
+        for step in program.steps
+        for node, _ in step.parts
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and key(step, node) == name
+    }
+    if uses != {splice[:2] for splice in splices_of(change)} or len(flow.writers(name)) != 1:
+        return None
+    (step,) = flow.writers(name)
+    if not isinstance(step.node, ast.Assign) or step not in search.doubts:
+        return None
+    span = program.span(step.node.value)
+    return Edit(change[0].cost, "part", step, span, (Splice(*span, text),))
+
+
+def _by_merit(repair: Repair) -> tuple[bool, int, float]:
+    return not repair.label_right, -repair.mended, repair.cost
+
+
+def _first_halves(search: Search) -> list[tuple[Change, float]]:
+    """Changes that may mend one of two faults."""
+    partial = [(r.change, r.cost) for r in sorted(search.repairs, key=_by_merit)[:1]]
+    near = sorted(search.near_misses, key=lambda miss: miss.cost - 1.5 * min(miss.gain, 2.5))
+    return partial + [(miss.change, miss.cost) for miss in near[:3]]
+
+
+def _whole(search: Search) -> list[Repair]:
+    return [repair for repair in search.repairs if repair.whole]
+
+
+def _confirmed(bench: Bench, search: Search, repairs: list[Repair]) -> list[Repair]:
+    """The repairs, likeliest first, after trying the best on the cases that the search left out."""
+    rest = [case for case in range(len(bench.task.cases)) if case not in search.study.verdicts]
+    for repair in repairs:
+        repair.cost += _orphans(bench, repair.change)
+    # Of two that are as good, the later line is the one that was written with the other in view.
+    repairs = sorted(repairs, key=lambda r: (round(r.cost, 6), -r.change[0].step.number))
+    end = bench.spent + MOST_CONFIRMING
+    for repair in repairs[:3]:
+        for case in rest:
+            run = Run(case, splices_of(repair.change))
+            (outcome,) = bench.run([run]) if bench.spent < end else [None]
+            if outcome is None or outcome.unfinished:
+                break
+            if not all(verdict.passed for verdict in bench.verdicts(run, outcome)):
+                repair.cost += 1.5
+                break
+        else:
+            repair.confirmed = True
+    return sorted(repairs, key=lambda repair: round(repair.cost, 6))
+
+
+def _orphans(bench: Bench, change: Change) -> float:
+    """A true repair seldom leaves a variable unused, and often finds a use for one that was."""
+    program = bench.program
+    before = Counter(re.findall(r"\w+", " ".join(program.source(u.node) for u in program.units)))
+    cost = 0.0
+    for unit in dict.fromkeys(edit.step.unit for edit in change):
+        own = [splice for edit in change if edit.step.unit is unit for splice in edit.splices]
+        old = Counter(re.findall(r"\w+", program.edited(unit.span, [])))
+        new = Counter(re.findall(r"\w+", program.edited(unit.span, own)))
+        cost += sum(1.5 for name in unit.locals if new[name] == 1 < old[name])
+        stored = {name for name in old if f"self.{name} =" in program.text}
+        cost += sum(
+            1.0 for name in stored if before[name] - old[name] + new[name] == 1 < before[name]
+        )
+    return min(cost, 2.0)
+
+
+def _of_repair(search: Search, repair: Repair) -> list[Clue]:
+    effect: Effect = (
+        "every case" if repair.confirmed else "small cases" if repair.whole else "label"
+    )
+    label, change = search.study.target.check.label, repair.change
+    return [
+        Clue(edit.step, edit, effect, tuple(e for e in change if e is not edit), label=label)
+        for edit in change
+    ]
+
+
+def _beside(search: Search, flow: Flow, best: Repair) -> list[Clue]:
+    """What else is worth a look, where the best repair may only make up for the fault."""
+    edit, label = best.change[0], search.study.target.check.label
+    if max(e.cost for e in best.change) + _orphans(search.bench, best.change) <= NATURAL:
+        return []
+    span, clues = search.bench.program.span, []
+    for node, _ in edit.step.parts:
+        inside = edit.mark[0] <= span(node)[0] and span(node)[1] <= edit.mark[1]
+        if inside and isinstance(node, ast.Name | ast.Attribute):
+            writers = [
+                s for s in flow.writers(key(edit.step, node)) if s in search.study.trace.scopes
+            ]
+            clues += [Clue(step, ground="gives the value", label=label) for step in writers[-1:]]
+    if edit.step.expression and edit.mark == span(edit.step.expression):
+        users = [step for step in flow.consumers(edit.step) if step in search.study.trace.scopes]
+        clues += [Clue(step, ground="takes the value", label=label) for step in users[:1]]
+    likely = [clue for clue in clues if search.doubts[clue.step].cost < 2]
+    return sorted(likely, key=lambda clue: search.doubts[clue.step].cost)
+
+
+def _without_repair(search: Search, sure: bool) -> list[Clue]:
+    """The statements that the other evidence singles out, if it does."""
+    label, target = search.study.target.check.label, search.study.target
+    clues, costs = {}, {}
+    for step, doubt in search.doubts.items():
+        if step.expression is not None:
+            # A long statement has more room for a fault that no small edit mends.
+            costs[step] = doubt.cost - 0.6 * math.log(len(step.parts))
+            if "not finite" in doubt.grounds:
+                costs[step] -= 1.5
+            if doubt.grounds:
+                clues[step] = Clue(step, ground=doubt.grounds[0], label=label)
+    for step, surplus in surpluses(search.study, sorted(costs, key=costs.__getitem__)[:12]).items():
+        if surplus is None:
+            costs[step] += 2.5
+        elif surplus > 1:
+            costs[step] -= min(3.0, 0.8 + math.log(surplus))
+            clues[step] = Clue(step, ground="could be another value", label=label)
+    telling = target.check.expected is None or target.check.expected.size >= TELLING_SIZE
+    hints: list[tuple[float, Change, Effect]] = [
+        (4.0 - r.cost / 4 if telling else 1.0, r.change, "one case") for r in search.repairs
+    ]
+    if target.mismatch and target.mismatch.symptom == "values":
+        hints += [(min(m.gain, 2.5) - m.cost / 6, m.change, "nearer") for m in search.near_misses]
+    else:
+        hints += [(1.5 - m.cost / 4, m.change, "nearer") for m in search.near_misses]
+    for step in search.study.trace.overwriters[:1]:
+        hints = []
+        costs[step] = min(costs.values()) - 1.5
+        clues[step] = Clue(step, ground="overwrites", label=label)
+    hinted = set()
+    for weight, change, effect in sorted(hints, key=lambda hint: -hint[0]):
+        step = change[0].step
+        if len(change) == 1 and weight > 0 and step in costs and step not in hinted:
+            hinted.add(step)
+            costs[step] -= weight
+            if effect == "one case" and telling:
+                clues[step] = Clue(step, change[0], effect, label=label)
+    likeliest = sorted(costs, key=costs.__getitem__)
+    weights = {step: math.exp(costs[likeliest[0]] - costs[step]) for step in likeliest}
+    named = [step for step in likeliest[:3] if step in clues and weights[step] > 0.1]
+    if sum(weights[step] for step in named) < ENOUGH_DOUBT * sum(weights.values()):
+        named = [step for step in named if sure and clues[step].ground in ("raises", "not finite")]
+    return [clues[step] for step in named]

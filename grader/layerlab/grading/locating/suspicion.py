@@ -1,0 +1,146 @@
+"""How much each statement is to be doubted, before any edit has been tried."""
+
+import ast
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+from layerlab.grading.locating.flow import Flow, distances
+from layerlab.grading.locating.gradients import check_gradients
+from layerlab.grading.locating.influence import Influence, influences
+from layerlab.grading.locating.program import Step
+from layerlab.grading.locating.study import Study
+
+Ground = Literal[
+    "raises", "overwrites", "not finite", "gradient", "feeds exactly", "feeds",
+    "before the exception", "could be another value",
+]  # fmt: skip
+
+_SETTING_UP = ("__init__", "build")
+
+
+@dataclass
+class Doubt:
+    beforehand: float
+    """What the statement's place alone says."""
+    cost: float = 0.0
+    """Minus the logarithm of how likely the fault is here, up to a constant."""
+    grounds: list[Ground] = field(default_factory=list)
+    """What was shown about it, the most telling first."""
+
+    def __post_init__(self) -> None:
+        self.cost += self.beforehand
+
+    def add(self, cost: float, ground: Ground | None = None) -> None:
+        self.cost += cost
+        if ground:
+            self.grounds.append(ground)
+
+
+def doubts(study: Study, flow: Flow, trusted: dict[str, float]) -> dict[Step, Doubt]:
+    """For each statement that the failing case ran. `trusted` has a cost for other definitions."""
+    ran = _statements_run(study, flow)
+    found = {step: Doubt(_beforehand(study, step, trusted)) for step in ran}
+    worth = [step for step in ran if trusted.get(step.unit.definition, 0) < 3]
+    fed = influences(study, flow, worth)
+    if study.stack:
+        _around_the_exception(study, flow, found, fed)
+    else:
+        if step := _first_not_finite(study):
+            found[step].add(-0.7, "not finite")
+        _by_gradients(study, flow, found)
+    if (in_passing := study.run_in_passing_cases()) is not None:
+        for step in study.trace.scopes.keys() - in_passing:
+            if not study.stack or step.parent is None or step.parent.functions:
+                found[step].add(-0.8)
+    if not study.stack:
+        _by_influence(found, fed)
+    for step in study.trace.overwriters[:1] if not study.stack else []:
+        found[step].cost = min(doubt.cost for doubt in found.values())
+        found[step].grounds.insert(0, "overwrites")
+    least = min((doubt.cost for doubt in found.values()), default=0.0)
+    for doubt in found.values():
+        doubt.cost -= least
+    return found
+
+
+def _statements_run(study: Study, flow: Flow) -> list[Step]:
+    """With the `def` of each, for its defaults, and the constants that they read."""
+    ran = set(study.trace.scopes)
+    ran |= {step.parent for step in ran if step.parent}
+    ran |= {source for step in ran for source in flow.sources(step) if source.unit.constant}
+    return sorted(ran, key=lambda step: step.number)
+
+
+def _beforehand(study: Study, step: Step, trusted: dict[str, float]) -> float:
+    cost = trusted.get(step.unit.definition, 0.0)
+    if step.unit.name in _SETTING_UP:
+        cost += 1.2
+    if isinstance(step.node, ast.FunctionDef) or step.unit.constant:
+        cost += 0.8
+    guards = isinstance(step.node, ast.If) and isinstance(step.node.body[0], ast.Raise)
+    about_errors = (
+        study.target.check.rule == "values.refused" or study.target.check.role == "errors"
+    )
+    if guards and not (about_errors or any(other.parent is step for other in study.stack)):
+        cost += 2.5
+    elif about_errors and not guards:
+        cost += 1.5
+    return cost
+
+
+def _around_the_exception(
+    study: Study, flow: Flow, found: dict[Step, Doubt], fed: dict[Step, Influence]
+) -> None:
+    innermost = study.stack[0]
+    if isinstance(innermost.node, ast.Raise) and innermost.parent:
+        innermost = innermost.parent
+    endless = study.outcome.unfinished
+    start = [innermost, *(innermost.children if endless else [])]
+    upstream = distances(start, flow.sources)
+    for step, doubt in found.items():
+        if step is innermost:
+            doubt.add(-0.8, "raises")
+        elif step in upstream or step in study.stack:
+            doubt.add(min(1.5, 0.3 * upstream.get(step, 1)), "before the exception")
+        else:
+            doubt.add(2.5)
+        if step in fed and fed[step].on_clean and fed[step].measured and step is not innermost:
+            doubt.add(2.0)
+
+
+def _first_not_finite(study: Study) -> Step | None:
+    mismatch = study.target.mismatch
+    if mismatch is None or mismatch.symptom != "not-finite":
+        return None
+    program = study.bench.program
+    for event in study.trace.events:
+        step = event.what
+        if not isinstance(step, Step) or all(math.isfinite(total) for _, total in event.sums):
+            continue
+        # An infinity that is written out, as in a mask, is meant.
+        return None if "inf" in program.source(step.expression or step.node) else step
+    return None
+
+
+def _by_gradients(study: Study, flow: Flow, found: dict[Step, Doubt]) -> None:
+    if check := check_gradients(study, flow):
+        for step in check.right:
+            found[step].add(2.0)
+        for rank, step in enumerate(check.doubtful[:4]):
+            found[step].add(-0.8 + 0.1 * rank, "gradient")
+
+
+def _by_influence(found: dict[Step, Doubt], fed: dict[Step, Influence]) -> None:
+    if not any(influence.on_target for influence in fed.values()):
+        return
+    for step, doubt in found.items():
+        if (influence := fed.get(step)) is None:
+            doubt.add(1.8)
+        elif influence.measured and influence.on_target:
+            exact = influence.on_wrong == 1 and not influence.on_clean
+            doubt.add(influence.cost, "feeds exactly" if exact else "feeds")
+        else:
+            # A wrong loop or condition leaves entries wrong that nothing in it has touched.
+            most = 1.2 if step.children else 5.0 if influence.measured else 3.0
+            doubt.add(min(most, influence.cost), "feeds" if influence.on_target else None)
