@@ -1,5 +1,6 @@
 import os
 from contextlib import closing
+from itertools import product
 
 import pytest
 
@@ -15,11 +16,11 @@ def work(mark, task="ReLU"):
     return f"class {task}:\n    def f(self):\n        return {mark!r}\n"
 
 
-def listed(path, out=None):
+def listed(path, out=None, layout=None):
     with closing(open_store(path)) as store:
         return {
             student: (identity, handin.read(store, MODULES).submission)
-            for handin in list_handins(store, path, MODULES, out)
+            for handin in list_handins(store, path, MODULES, out, layout)
             for student, identity in zip(handin.students, handin.identities, strict=True)
         }
 
@@ -254,3 +255,50 @@ def test_what_is_no_class_is_refused(tmp_path, name, words):
     files = ["empty/.DS_Store", "cut.zip", "workspace/interface.py", "workspace/solution/mlp.py"]
     with pytest.raises(LayerlabError, match=words):
         listed(write(tmp_path, dict.fromkeys(files, "PK")) / name)
+
+
+ODD_ENTRIES = [
+    {"ann/mlp.py": work("ann"), "ann/plots/loss.png": ""},
+    {"ann/mlp/mlp.py": work("ann"), "ann/mlp/timestamp.txt": "2026-03-02 21:14:09.1 UTC"},
+    {"ann/ps1/mlp.py": work("ann"), "ann/ps1/timestamp.txt": "2026-03-02 21:14:09.1 UTC"},
+    {"ann_4821_990133_mlp.py": work("ann")},
+    {"Ann_50217_assignsubmission_file/mlp.py": work("ann")},
+    {"HW_ann_attempt_2026-03-02-21-14-09_mlp.py": work("ann")},
+    {"submission_metadata.yml": "bob:\n  :submitters: [{':name': Ann}]"},
+    {"submission_metadata.yml": "a: ["},
+    {"submitted/x/mlp/mlp.py": work("ann")},
+    {"mlp.py": work("ann")},
+    {"solution/mlp.py": work("ann")},
+]
+
+
+@pytest.mark.parametrize("odd", ODD_ENTRIES, ids=lambda files: list(files)[-1])
+@pytest.mark.parametrize("shape", ["{}.py", "{}/mlp.py", "{}/solution/mlp.py", "{}/mlp/mlp.py"])
+def test_no_entry_changes_what_is_graded_for_another(tmp_path, odd, shape):
+    for size, name in product((1, 2, 3), ("download", "submitted")):
+        others = {student: student for student in ("bob", "cy", "dee")[:size]}
+        files = odd | {shape.format(student): work(student) for student in others}
+        root = tmp_path / str(size)
+        wrapped = zipped({f"{name}/{path}": content for path, content in files.items()})
+        write(root, {f"{name}.zip": wrapped})
+        for source in (write(root / name, files), root / f"{name}.zip"):
+            found = {student: read for student, read in listed(source).items() if student in others}
+            assert marks(found) == others
+            assert not any(submission.review for _, submission in found.values())
+
+
+def test_one_students_many_files_do_not_outvote_the_platform(read):
+    files = {f"ann_4821_99013{n}_x_{n}_assignsubmission_file_a.txt": "" for n in range(9)}
+    found = read(files | {"bob_4822_990144_mlp.py": work("bob")})
+    assert marks(found) == {"4821": None, "4822": "bob"}
+
+
+def test_the_layout_can_be_named(tmp_path):
+    files = {"ann_4821_990133_mlp.py": work("a"), "b/ps/mlp.py": work("b"), "c.py": work("c")}
+    write(tmp_path, files)
+    assert set(listed(tmp_path)) == {"ann_4821_990133_mlp", "b", "c"}
+    assert set(listed(tmp_path, layout="canvas")) == {"4821", "b", "c"}
+    assert listed(tmp_path, layout="nbgrader")["b"][0]["platform"] == "nbgrader"
+    for layout, words in [("moodle", "laid out as moodle"), ("canvs", "Did you mean 'canvas'")]:
+        with pytest.raises(LayerlabError, match=words):
+            listed(tmp_path, layout=layout)

@@ -106,6 +106,17 @@ def test_report_counts_mistakes_by_task(tmp_path):
     assert re.search(r"2 students Dense · It is halved. \S+ 1 student SGD · It is halved.", text)
 
 
+def test_a_knock_on_failure_is_no_mistake_and_no_message_speaks_for_another(tmp_path):
+    def made(student, mistake, message):
+        return Result(student, "mlp", [TaskResult("train", "wrong", 0, 1, mistake, message)])
+
+    results = [made(f"{n}", "prerequisite", f"Mend {n} first.") for n in range(3)]
+    results += [made(name, "exception", f"{name} is not defined.") for name in "ab"]
+    write_class_outputs(store(tmp_path, results))
+    assert "Mend" not in (tmp_path / "report.html").read_text("utf-8").partition("<script")[0]
+    assert page(tmp_path / "report.html").text.count("1 student train") == 2
+
+
 def test_report_says_how_the_class_was_graded(tmp_path, monkeypatch):
     monkeypatch.setattr(
         "layerlab.grading.sandbox.missing_protections",
@@ -172,6 +183,10 @@ enter("show", "review", "change");
 document.querySelector(".mistake a").click(); followAddress(); look();
 byId("chosen").click();
 document.querySelectorAll("thead button")[1].click(); look();
+enter("search", "lukasz soren strasse", "input");
+seen.push(location.hash.replace("&", " "));
+location.hash = "show=review&sort=1&down=1"; followAddress(); look();
+seen.push(byId("show").value);
 document.title = JSON.stringify([seen, document.images.length]);
 </script>"""
 
@@ -180,6 +195,7 @@ document.title = JSON.stringify([seen, document.images.length]);
 def test_the_report_pages_searches_filters_and_sorts(tmp_path):
     results = list(whole_class(130))
     results[40].identity["name"] = f"Z{HOSTILE}"
+    results[50].identity["name"] = "Zed Łukasz Søren Straße"
     write_class_outputs(store(tmp_path, results))
     report = tmp_path / "report.html"
     commonest = re.search(r"mistakes (\d+) students", page(report).text)[1]
@@ -193,10 +209,12 @@ def test_the_report_pages_searches_filters_and_sorts(tmp_path):
     assert images == 0
     assert seen[:5] == [
         ["1 to 100 of 130", "staff/4000.html"],
-        ["101 to 130 of 130", "staff/4101.html"],
+        ["101 to 130 of 130", "staff/4102.html"],
         ["1 to 1 of 1", "staff/4017.html"],
         ["1 to 100 of 130", "staff/4000.html"],
         ["1 to 3 of 3", "staff/4005.html"],
     ]
     assert seen[5][0] == f"1 to {commonest} of {commonest}"
     assert seen[6][1] == f"staff/{min(results, key=lambda item: item.score).student}.html"
+    assert seen[7:9] == [["1 to 1 of 1", "staff/4050.html"], "#sort=1 search=lukasz+soren+strasse"]
+    assert (seen[9][0], seen[10]) == ("1 to 3 of 3", "review")

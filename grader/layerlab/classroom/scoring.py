@@ -169,7 +169,8 @@ def _carry_history(old: Record, new: Record, item: Item) -> None:
     new.earlier, new.went_back = dict(old.earlier), old.went_back
     if old.work and old.work != new.work:
         was_replaced = new.earlier.pop(new.work, None) is not None
-        new.went_back = was_replaced and old.result.score > new.result.score and not new.gave_up
+        was_better = old.result.score > new.result.score and not old.result.review
+        new.went_back = was_replaced and was_better and not new.gave_up
         new.earlier[old.work] = old.result.score
     if item.is_pinned:
         new.went_back = False

@@ -53,6 +53,7 @@ def copy_suspects(source: Result, its: Submission, target: Result, own: Submissi
                 {"file": renamed(s["file"]), "line": s["line"]} for s in other.suspects
             ]
             task.leads = [replace(lead, place=renamed(lead.place)) for lead in other.leads]
+            task.signature = other.signature
             task.details = list(map(renamed, other.details))
 
 
