@@ -75,7 +75,7 @@ def strike(run, root, chance):
         (root / "hidden").rename(root / target)
         return
     while not (victims := family(run, target)) and run.poll() is None:
-        time.sleep(0.005)
+        time.sleep(0.02)
     victims = victims if target == "all" else victims and [chance.choice(victims)]
     if action == "pause":
         send(victims, signal.SIGSTOP)
@@ -83,6 +83,10 @@ def strike(run, root, chance):
         send(victims, signal.SIGCONT)
     else:
         send(victims, signal.SIGKILL if action == "kill" else signal.SIGINT)
+
+
+def graded(out):
+    return sum(NEW.digest in path.read_text() for path in out.glob("results/*.json"))
 
 
 def outcome(out):
@@ -103,9 +107,12 @@ def test_after_a_rerun_no_fault_has_changed_a_grade(undisturbed, tmp_path, seed)
     arguments += ["--jobs", "2", "--timeout", "2", "--no-locate"]
     with psutil.Popen([*COMMAND, *arguments], cwd=tmp_path, stderr=subprocess.PIPE) as run:
         while not family(run, "fork server") and run.poll() is None:
-            time.sleep(0.01)
-        for _ in range(chance.randint(1, 4)):
-            time.sleep(chance.uniform(0, 0.3))
+            time.sleep(0.05)
+        # Moments are counted in results, so that they cover the whole run on any machine.
+        for moment in sorted(chance.choices(range(len(CLASS) + 1), k=chance.randint(1, 4))):
+            while graded(out) < moment and run.poll() is None:
+                time.sleep(0.02)
+            time.sleep(chance.uniform(0, 0.1))
             if run.poll() is None:
                 strike(run, tmp_path, chance)
         errors = run.communicate(timeout=300)[1].decode()
