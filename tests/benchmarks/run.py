@@ -1,4 +1,4 @@
-"""`make bench`: each ratio beside its target. Name `grading` or `layers` to run only that half."""
+"""`make bench`: each ratio beside its target. Name `grading`, `layers` or `web` to run one."""
 
 import os
 import platform
@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 
-from tests.benchmarks import grading, layers
+from tests.benchmarks import grading, layers, web
 
 
 def layer_rows():
@@ -15,7 +15,7 @@ def layer_rows():
 
 def main(chosen):
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, NumPy {np.__version__}")
-    for name, rows in (("grading", grading.measure), ("layers", layer_rows)):
+    for name, rows in (("grading", grading.measure), ("layers", layer_rows), ("web", web.measure)):
         if chosen and name not in chosen:
             continue
         print(f"\n{name:<58} ratio  target")

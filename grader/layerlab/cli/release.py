@@ -8,16 +8,24 @@ from layerlab.cli import PATH
 from layerlab.errors import LayerlabError, unknown
 from layerlab.text import printable
 
-PLATFORMS = ("nbgrader", "gradescope", "github", "github-staff")
+PLATFORMS = ("nbgrader", "gradescope", "github", "github-staff", "web")
 
 
 @click.argument("platform")
 @click.argument("directory", metavar="DIR", type=PATH)
 @click.argument("assignments", nargs=-1)
-def release(platform: str, directory: Path, assignments: tuple[str, ...] = ()) -> None:
+@click.option(
+    "--as-built",
+    is_flag=True,
+    help="For web: take student_template/ as it stands, which needs no PyTorch.",
+)
+def release(
+    platform: str, directory: Path, assignments: tuple[str, ...] = (), as_built: bool = False
+) -> None:
     """Write what a platform needs to hand out and grade the course.
 
-    PLATFORM is nbgrader, gradescope, github or github-staff. By default, every assignment.
+    PLATFORM is nbgrader, gradescope, github, github-staff, or web: a static site that checks work
+    in the browser. By default, every assignment.
     """
     from importlib import import_module
 
@@ -25,6 +33,8 @@ def release(platform: str, directory: Path, assignments: tuple[str, ...] = ()) -
 
     if platform not in PLATFORMS:
         raise unknown("platform", platform, PLATFORMS)
+    if as_built and platform != "web":
+        raise LayerlabError("--as-built is only for web.")
     course = Course.find()
     known = course.names()
     names = list(dict.fromkeys(assignments or known))
@@ -38,5 +48,9 @@ def release(platform: str, directory: Path, assignments: tuple[str, ...] = ()) -
     if directory.resolve().is_relative_to(course.template):
         raise LayerlabError(f"{directory} is inside what students receive. Choose another folder.")
     module = import_module(f"layerlab.authoring.release.{platform.replace('-', '_')}")
-    for line in module.release(course, directory, names):
+    if as_built:
+        lines = module.release_as_built(course.template, directory, names)
+    else:
+        lines = module.release(course, directory, names)
+    for line in lines:
         print(printable(line))
