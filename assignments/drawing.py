@@ -1,6 +1,6 @@
 """What the lessons' figures share: computation graphs, and how a figure is saved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -13,7 +13,7 @@ _LABEL = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none
 
 
 def computation_graph(
-    nodes: dict[str, tuple[float, float, str]], edges: list[tuple[str, str, str]]
+    nodes: Mapping[str, tuple[float, float, str]], edges: list[tuple[str, str, str]]
 ) -> Figure:
     """Nodes are (inches across, inches down, text). An edge is (from, to, its backward rule)."""
     places = np.array([node[:2] for node in nodes.values()])
