@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -22,7 +23,7 @@ def computation_graph(
     figure = plt.figure(figsize=(right - left, bottom - top))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, top))
     axes.axis("off")
-    centred = {"ha": "center", "va": "center"}
+    centred: dict[str, Any] = {"ha": "center", "va": "center"}
     boxes = {name: axes.text(*node, size=11, bbox=_BOX, **centred) for name, node in nodes.items()}
     for source, target, rule in edges:
         start, end = nodes[source][:2], nodes[target][:2]

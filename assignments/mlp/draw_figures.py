@@ -82,7 +82,10 @@ def softmax() -> Figure:
 def dense() -> Figure:
     figure, rows = plt.subplots(2, 1, figsize=(4.6, 3.6))
     titles = ["One input is used by every unit of its sample", "One weight is used by every sample"]
-    shaded: list[tuple[Any, ...]] = [(np.s_[1, 0], np.s_[0, :], np.s_[1, :]), (np.s_[:, 0], np.s_[0, 2], np.s_[:, 2])]
+    shaded: list[tuple[Any, ...]] = [
+        (np.s_[1, 0], np.s_[0, :], np.s_[1, :]),
+        (np.s_[:, 0], np.s_[0, 2], np.s_[:, 2]),
+    ]
     matrices = [("X (n, d)", (3, 2), 0), ("W (d, units)", (2, 4), 3.5), ("Y (n, units)", (3, 4), 9)]
     for axes, title, parts in zip(rows, titles, shaded, strict=True):
         for (name, shape, left), part in zip(matrices, parts, strict=True):

@@ -3,12 +3,11 @@
 from functools import partial
 
 import torch
-from layerlab.authoring.values import Values
 from torch import Tensor, nn
 from torch.autograd.functional import vjp
 from torch.func import functional_call
 
-from layerlab.authoring import FunctionTask, case, mixed, normal
+from layerlab.authoring import FunctionTask, Values, case, mixed, normal
 from solution.sequences import (
     attention_head,
     attention_head_backward,
