@@ -15,7 +15,12 @@ with open("cases.pickle", "rb") as file:
 def optimizer_outputs(kind, inputs):
     optimizer = kind(**inputs["arguments"])
     updaters = [optimizer.get_parameter_updater(shape) for shape in inputs["shapes"]]
+    if earlier := inputs.get("earlier"):
+        turns = list(zip(updaters, earlier["values"], earlier["gradients"], strict=True))
+        for updater, value, gradient in turns * earlier["count"]:
+            updater(value, gradient)
     for call in inputs["calls"]:
+        optimizer.lr = call.get("lr", optimizer.lr)
         new = updaters[call["parameter"]](call["value"], call["gradient"])
         yield call["output"], new - call["value"]
 
@@ -23,13 +28,18 @@ def optimizer_outputs(kind, inputs):
 def loss_outputs(kind, inputs):
     loss = kind(**inputs["arguments"])
     for call in inputs["calls"]:
-        yield call["output"], getattr(loss, call["method"])(*call["arrays"])
+        for _ in range(inputs.get("earlier", 0) + 1):
+            result = getattr(loss, call["method"])(*call["arrays"])
+        yield call["output"], result
 
 
 def layer_outputs(kind, inputs):
     layer = kind(**inputs["arguments"], input_shape=inputs["passes"][0]["inputs"].shape[1:])
     layer.build(SimpleNamespace(get_parameter_updater=lambda shape: lambda p, g: 0.5 * p + 0.25))
     vars(layer).update(inputs["parameters"])
+    for given in inputs["passes"][:1] * inputs.get("earlier", 0):
+        layer.forward(given["inputs"])
+        layer.backward(given["upstream"])
     for index, given in enumerate(inputs["passes"]):
         yield f"{index} output", layer.forward(given["inputs"])
         yield f"{index} input gradient", layer.backward(given["upstream"])

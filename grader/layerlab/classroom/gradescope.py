@@ -30,6 +30,8 @@ def results(pack: Pack, result: Result, visibility: str, seconds: float) -> dict
         for task in pack.tasks
     ]
     advice = f"To see values and your own prints, run: layerlab check {pack.assignment}"
+    if not result.final:
+        advice = f"The grading machine may have cost you points. Please submit again.\n{advice}"
     return {
         "score": result.score,
         "execution_time": round(seconds),

@@ -22,8 +22,9 @@ def cpu_seconds(pid: int) -> float | None:
     return None
 
 
-def queued_seconds(pid: int) -> float:
+def queued_seconds(pid: int) -> float | None:
     """How long it has been ready to run but given no core. Only Linux says."""
-    with suppress(OSError, IndexError), open(f"/proc/{pid}/schedstat", "rb") as file:
-        return int(file.read().split()[1]) / 1e9
-    return 0.0
+    if sys.platform == "linux":
+        with suppress(OSError, IndexError), open(f"/proc/{pid}/schedstat", "rb") as file:
+            return int(file.read().split()[1]) / 1e9
+    return None

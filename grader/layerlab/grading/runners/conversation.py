@@ -124,8 +124,9 @@ class Conversation:
         assert report.fault is not None
         if report.fault.kind == "waiting":
             # From within, code that is given no core looks just like code that sleeps.
-            queued = clocks.queued_seconds(self._process.pid) - (self._queued_at_first_silence or 0)
-            report.fault.doubtful = queued > idle_seconds(self._limit) / 2
+            queued = clocks.queued_seconds(self._process.pid)
+            allowed = (self._queued_at_first_silence or 0) + idle_seconds(self._limit) / 2
+            report.fault.doubtful = queued is None or queued > allowed
         self.end()
         return WorkerLost(report.fault, report.output)
 

@@ -12,6 +12,8 @@ _LATE_WORK = {
         '_import("numpy.fft").rfft([1.0, 2.0])',
         '_import("numpy.linalg").solve([[2.0]], [1.0])',
     ],
+    # The fork server has imported the package, but not this part of it.
+    "tqdm": ['_import("importlib.util").find_spec("tqdm.auto").loader.get_code("tqdm.auto")'],
     "torch": ['_import("torch").ones(2, requires_grad=True).sum().backward()'],
 }
 

@@ -13,6 +13,7 @@ import shutil
 import signal
 import socket
 import sys
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,10 @@ def main(handle: str) -> None:
     # Otherwise an interrupt from outside would look like an exception in the student's code.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     load_interface()
+    if sys.platform == "linux":
+        # The judge is still starting, and every worker that trains or proves itself needs this.
+        with contextlib.suppress(ImportError):
+            import_module("tqdm")
     channel = Channel(control)
     with contextlib.suppress(EOFError, ConnectionError):
         setup = json.loads(channel.receive())
