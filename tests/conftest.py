@@ -29,6 +29,7 @@ def grade_source():
                 if not catalogue:
                     pack.tasks = [replace(task, mistakes=[]) for task in pack.tasks]
                 graders[key] = stack.enter_context(Grader(pack, quick=True, timeout=2))
-            return graders[key].grade(handed_in(**{assignment: source}, **modules), tasks=tasks)
+            submission = handed_in(**{assignment: source}, **modules)
+            return graders[key].grade(submission, tasks=tasks, locate=False)
 
         yield grade
