@@ -13,7 +13,7 @@ from layerlab.formats.result import Result, TaskResult
 from layerlab.formats.submission import Submission
 from layerlab.grading.diagnosis.places import Places
 from layerlab.grading.grader import Grader
-from layerlab.grading.views.terminal import ProgressLine, Style, render
+from layerlab.grading.views.terminal import ProgressLine, Style, render, render_leads
 from layerlab.student.record import Record
 from layerlab.student.targets import Target, find_targets, named_file
 from layerlab.student.work import read_work
@@ -21,6 +21,7 @@ from layerlab.student.workspace import default_submission, find_workspace
 from layerlab.text import listing
 
 _FAULTY = ("wrong", "error", "timeout")
+_SEARCHING = "Looking for the faulty line..."
 
 
 class Checker(ExitStack):
@@ -152,17 +153,22 @@ class Checker(ExitStack):
         if not any(task.status in _FAULTY for task in result.tasks):
             return
 
+        waiting = ProgressLine(sys.stderr)
+
         def done(task: TaskResult) -> None:
             if show and task.leads:
-                print(f"\n  Where to look in {task.name}:")
-                for lead in task.leads:
-                    for part in (lead.place, f"{lead.excerpt()}\n", lead.reason):
-                        print(*self._style.paragraph(part), sep="\n", flush=True)
+                waiting.clear()
+                print(render_leads(task, self._style), flush=True)
+                waiting.say(_SEARCHING)
 
-        self._graders[result.assignment].locate(submission, result, done)
+        waiting.say(_SEARCHING)
+        try:
+            self._graders[result.assignment].locate(submission, result, done)
+        finally:
+            waiting.clear()
 
     def _text(self, result: Result) -> str:
         statuses = {task.status for task in result.tasks}
         if self._whole_course and statuses <= {"not_started", "skipped"} and not result.notes:
             return f"{result.assignment}  not started"
-        return render(result, self._style, self._option)
+        return render(result, self._style, self._option, hint=not self._option)
