@@ -77,10 +77,11 @@ def export(
         encoding=encoding,
         overwrite=overwrite,
     )
-    done = fill_sheet(platform, Gradebook(directory, rules), sheet, out, options)
+    book = Gradebook(directory, rules)
+    done = fill_sheet(platform, book, sheet, out, options)
     if rules.source:
         done.notes.insert(0, f"The scores include the adjustments in {rules.source}.")
-    if edited:
+    if edited or book.questions or book.roster.people:
         write_class_outputs(directory, adjustments)
         done.notes.insert(1, "grades.csv, the report and the feedback pages were updated to match.")
 

@@ -67,7 +67,7 @@ def fill_sheet(platform: str, book: Gradebook, path: Path, out: Path, options: O
 
     export = Export(sheet.grade_heading, len(sheet.people), notes=list(book.warnings))
     export.lists[NO_ROW] += [f"{item}: {why}" for item, why in pairing.unmatched]
-    export.lists[NO_ROW] += [f"{student}: the result cannot be used" for student in book.unreadable]
+    export.lists[NO_ROW] += [f"{student}: {why}" for student, why in book.unreadable.items()]
     export.lists[NO_RESULT] += [str(one) for one in sheet.people if one not in pairing.pairs]
     export.lists[CHECK] += pairing.doubts
     if any(item.platform != platform for item in pairing.pairs.values()):
@@ -109,6 +109,8 @@ def _read_class(book: Gradebook) -> tuple[list[Graded], str, bool]:
 
 def _reason_to_keep(sheet: Sheet, person: Person, item: Graded, options: Options) -> str:
     old = tidy(person.row.cells[sheet.grade_column])
+    if item.withheld:
+        return f"no grade yet. {item.withheld}"
     if old.casefold() in ("ex", "excused", "exempt"):
         return f"excused (our score is {points(item.score)})"
     if person.locked:

@@ -25,6 +25,8 @@ class Graded:
     max_score: float
     review: str
     anonymous: bool
+    withheld: str
+    """Why the score is no grade yet."""
 
     @classmethod
     def of(cls, grade: Grade) -> "Graded":
@@ -36,9 +38,10 @@ class Graded:
             known(result, "name"),
             [known(result, detail) for detail in ("email", "sid") if known(result, detail)],
             grade.score,
-            result.max_score,
+            grade.max_score,
             " ".join(grade.review),
             anonymous=known(result, "platform") == "canvas" and result.identity.get("name") == "",
+            withheld=" ".join(grade.withheld),
         )
 
     def __str__(self) -> str:
