@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -30,7 +31,24 @@ _COLUMNS = {
     default=0,
     help="Also run each training and speed task on this many seeds.",
 )
-def audit(assignments: tuple[str, ...], quick: bool, seeds: int | None, training: int) -> None:
+@click.option(
+    "--locate/--no-locate",
+    default=None,
+    help="Measure the localiser on the sets in faults/. By default, unless --quick.",
+)
+@click.option(
+    "--messages",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Locate, and write each fault's feedback to this file, beside the truth.",
+)
+def audit(
+    assignments: tuple[str, ...],
+    quick: bool,
+    seeds: int | None,
+    training: int,
+    locate: bool | None,
+    messages: Path | None,
+) -> None:
     """Prove that wrong work is caught and right work accepted."""
     from rich.console import Console
     from rich.markup import escape
@@ -38,9 +56,13 @@ def audit(assignments: tuple[str, ...], quick: bool, seeds: int | None, training
     from layerlab.authoring.audit.auditor import QUICK, Auditor, Depth
     from layerlab.authoring.audit.findings import Share
     from layerlab.authoring.course import Course
+    from layerlab.files import write_atomically
 
     course = Course.find()
-    depth = replace(QUICK if quick else Depth(), training_seeds=training)
+    if messages and not messages.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {messages.parent}.", param_hint="--messages")
+    locating = bool(messages) or (not quick if locate is None else locate)
+    depth = replace(QUICK if quick else Depth(), training_seeds=training, locating=locating)
     if seeds is not None:
         depth = replace(depth, mistake_seeds=seeds, right_seeds=seeds)
     every = []
@@ -52,6 +74,12 @@ def audit(assignments: tuple[str, ...], quick: bool, seeds: int | None, training
     if len(every) > 1:
         totals = [sum((found.total(column) for found in every), Share()) for column in _COLUMNS]
         print(_row("whole course", totals))
+        for name in sorted({name for found in every for name in found.locating}):
+            parts = [found.locating[name] for found in every if name in found.locating]
+            print(f"  Locating, {name}: {sum(parts[1:], parts[0])}")
+    if messages:
+        texts = [part.messages() for found in every for part in found.locating.values()]
+        write_atomically(messages, "\n".join(texts))
     problems = sum(len(found.problems) for found in every)
     print(f"The audit fails, with {problems} problem(s)." if problems else "The audit holds.")
     raise SystemExit(1 if problems else 0)
@@ -73,6 +101,8 @@ def _print(found: "Findings") -> None:
     ):
         for description, reason in survivors.items():
             print(f"  {kind}: {description}\n      {reason}")
+    for name, measurement in found.locating.items():
+        print(f"  Locating, {name}: {measurement}")
     for line in [*found.notes, *(f"PROBLEM: {problem}" for problem in found.problems)]:
         print(f"  {line}")
     print(flush=True)

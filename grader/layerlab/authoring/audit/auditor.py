@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from layerlab.authoring.audit.findings import LEAST_MUTANTS_CAUGHT, Findings, TaskFindings
-from layerlab.authoring.audit.mutants import mutants, users
+from layerlab.authoring.audit.locating import QUICK_SAMPLE, measure
+from layerlab.authoring.audit.mutants import Mutant, mutants, users
 from layerlab.authoring.course import Course, oracle_precision
 from layerlab.authoring.freezing import catalogue_problems, freeze
 from layerlab.authoring.mistakes import Mistake
@@ -20,6 +21,7 @@ from layerlab.grading.diagnosis.advice import Advice
 from layerlab.grading.diagnosis.faults import Explainer
 from layerlab.grading.diagnosis.places import Places
 from layerlab.grading.grader import Grader
+from layerlab.grading.judge import judge, small_part
 from layerlab.text import one_line
 
 MUTANT_SECONDS = 3
@@ -32,9 +34,13 @@ class Depth:
     mutants: int | None = None
     """How many to sample, or None for all."""
     training_seeds: int = 0
+    thorough: bool = True
+    """If not, known mistakes and hidden seeds get only the small cases, and of the sets in
+    `faults/` the right solutions are left out and the localiser gets a sample."""
+    locating: bool = False
 
 
-QUICK = Depth(mistake_seeds=1, right_seeds=2, mutants=25)
+QUICK = Depth(mistake_seeds=1, right_seeds=2, mutants=25, thorough=False)
 
 
 class Auditor:
@@ -44,6 +50,8 @@ class Auditor:
         self._course, self._name, self._depth, self._status = course, name, depth, status
         self._public = seal(freeze(course, name))
         self._source = course.reference_source(name)
+        self._submission = course.submission(name)
+        self._hidden: dict[int, Pack] = {}
         self._found = Findings(name, {task.name: TaskFindings() for task in self._public.tasks})
 
     def run(self) -> Findings:
@@ -52,6 +60,8 @@ class Auditor:
             self._audit_right_solutions(grader)
         self._audit_mutants()
         self._audit_training()
+        if self._depth.locating:
+            self._audit_locating()
         self._found.problems = list(dict.fromkeys(self._found.problems))
         return self._found
 
@@ -60,6 +70,7 @@ class Auditor:
         found = self._found
         mistakes = [m for m in self._course.mistakes(self._name) if m.task in found.tasks]
         failures: dict[int, str] = {}
+        shortened = self._shortened(self._public)
 
         def expect(index: int, result: TaskResult, where: str) -> None:
             if result.score == result.max_score:
@@ -72,15 +83,18 @@ class Auditor:
             self._status(f"mistake {mistake.id}")
             source = with_mistakes(self._source, self._name, [mistake])
             submission = self._course.submission(self._name, source)
-            expect(
-                index, grader.grade(submission, tasks=[mistake.task]).tasks[0], "the public pack"
-            )
+            for pack in (shortened, self._public):
+                grader.pack = pack
+                result = grader.grade(submission, tasks=[mistake.task], locate=False)
+                if not result.passed:
+                    break
+            expect(index, result.tasks[0], "the public pack")
             plain = replace(self._public.task(mistake.task), mistakes=[])
             general = self._diagnose(self._public, plain, mistake)
             found.tasks[mistake.task].general.count(general.mistake is not None)
         for seed in range(self._depth.mistake_seeds):
             self._status(f"mistakes, seed {seed}")
-            pack = freeze(self._course, self._name, seed)
+            pack = self._hidden[seed] = freeze(self._course, self._name, seed)
             problems = [problem for task in pack.tasks for problem in catalogue_problems(task)]
             found.problems += [f"Seed {seed}: {problem}" for problem in problems[:3]]
             # A student's generator will not draw what the catalogued mistake drew.
@@ -97,27 +111,38 @@ class Auditor:
                     f"{mistake.task}: the mistake {mistake.id!r} {failures[index]}"
                 )
 
+    def _shortened(self, pack: Pack) -> Pack:
+        if self._depth.thorough:
+            return pack
+        return replace(pack, tasks=[small_part(task) for task in pack.tasks])
+
     def _diagnose(self, pack: Pack, task: Task, mistake: Mistake) -> TaskResult:
         session = self._course.session_with(self._name, mistake)
         explainer = Explainer(pack, Limits(), Places(Submission()), [])
         with oracle_precision():
-            return Advice(task, session.run(task), session, explainer).result()
+            for posed in (small_part(task), task):
+                result = Advice(posed, session.run(posed), session, explainer).result()
+                if result.failed:
+                    break
+        return result
 
     def _audit_right_solutions(self, grader: Grader) -> None:
+        paths = list(self._course.alternatives(self._name))
+        if self._depth.thorough:
+            paths += self._course.files(self._name, "faults/*.py")
         sources = {"the reference": self._source} | {
-            path.name: path.read_text(encoding="utf-8-sig")
-            for path in self._course.alternatives(self._name)
+            path.name: path.read_text(encoding="utf-8-sig") for path in paths
         }
         submissions = {who: self._course.submission(self._name, s) for who, s in sources.items()}
         refused = set()
         for seed in [None, *range(self._depth.right_seeds)]:
             self._status(f"right solutions, seed {seed}")
             # The same tasks and drivers, so the same fork server will do.
-            grader.pack = replace(
-                freeze(self._course, self._name, seed, mistakes=False), hidden=False
-            )
+            pack = self._public if seed is None else self._hidden.pop(seed, None)
+            pack = pack or freeze(self._course, self._name, seed, mistakes=False)
+            grader.pack = pack if seed is None else replace(self._shortened(pack), hidden=False)
             for who, submission in submissions.items():
-                for task in grader.grade(submission).tasks:
+                for task in grader.grade(submission, locate=False).tasks:
                     if task.status != "skipped":
                         self._found.tasks[task.name].right.count(not task.failed)
                     if task.failed and (who, task.name) not in refused:
@@ -138,16 +163,12 @@ class Auditor:
         )
         every = [mutant for mutant in every if mutant.definition in affected.keys() - shared]
         count = min(self._depth.mutants or len(every), len(every))
-        submission = self._course.submission(self._name)
-        own = submission.modules[self._name]
         with Grader(self._public, quick=True, timeout=MUTANT_SECONDS) as grader:
             for index in sorted(random.Random(0).sample(range(len(every)), count)):
                 mutant = every[index]
                 self._status(f"mutant {index + 1} of {len(every)}")
-                modules = submission.modules | {self._name: replace(own, text=mutant.source)}
                 tasks, description = affected[mutant.definition], mutant.description
-                results = (grader.grade(Submission(modules), tasks=[task]) for task in tasks)
-                caught = not all(result.passed for result in results)
+                caught = self._is_caught(mutant, tasks, grader)
                 if caught:
                     stale |= {description} & {*listed["equivalent"], *listed["missed"]}
                 elif description in listed["equivalent"]:
@@ -169,16 +190,37 @@ class Auditor:
                 f"Only {share} mutants are caught, under {LEAST_MUTANTS_CAUGHT:.0%}."
             )
 
+    def _is_caught(self, mutant: Mutant, names: list[str], grader: Grader) -> bool:
+        """Points alone matter here, so there is no diagnosis, and the first loss ends the run."""
+        submission = self._submission
+        own = replace(submission.modules[self._name], text=mutant.source)
+        tasks = [self._public.task(name) for name in names]
+        with grader.open(Submission(submission.modules | {self._name: own})) as session:
+            return any(
+                verdict.credit < 1
+                for task in (*map(small_part, tasks), *tasks)
+                for verdict in judge(task, session.run(task))
+            )
+
     def _survivors(self) -> dict[str, dict[str, str]]:
-        path = self._course.folder(self._name) / "survivors.toml"
+        path = self._course.file(self._name, "survivors.toml")
         try:
             tables = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
         except tomllib.TOMLDecodeError as error:
             raise LayerlabError(f"assignments/{self._name}/survivors.toml: {error}") from None
         return {kind: tables.get(kind, {}) for kind in ("equivalent", "missed")}
 
+    def _audit_locating(self) -> None:
+        sample = None if self._depth.thorough else QUICK_SAMPLE
+        self._found.locating = measure(self._course, self._public, sample, self._status)
+        self._found.problems += [
+            f"{fault.task}: the fault {fault.name} loses no points: {fault.note}"
+            for measurement in self._found.locating.values()
+            for fault in measurement.passing
+        ]
+
     def _audit_training(self) -> None:
-        submission = self._course.submission(self._name)
+        submission = self._submission
         for task in self._public.tasks if self._depth.training_seeds else []:
             if not task.slow:
                 continue
@@ -190,7 +232,7 @@ class Auditor:
                         task, cases=[replace(case, seed=seed) for case in task.cases]
                     )
                     grader.pack = replace(self._public, tasks=[reseeded])
-                    (result,) = grader.grade(submission).tasks
+                    (result,) = grader.grade(submission, locate=False).tasks
                     self._found.tasks[task.name].right.count(not result.failed)
                     seconds.append(result.cpu_seconds)
                     remarks.update(result.notes[-1:])

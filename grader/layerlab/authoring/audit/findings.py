@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from layerlab.authoring.audit.locating import Measurement
+
 LEAST_MUTANTS_CAUGHT = 0.98
 
 
@@ -41,6 +43,8 @@ class Findings:
     """Survivors that change nothing, each with its reason."""
     missed: dict[str, str] = field(default_factory=dict)
     """Survivors that do change behaviour, each with its reason."""
+    locating: dict[str, Measurement] = field(default_factory=dict)
+    """How well the faults of each set were located, by the set's name."""
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """Why the audit fails. Empty if it holds."""

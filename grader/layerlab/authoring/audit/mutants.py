@@ -2,9 +2,10 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import Any
 
 from layerlab.formats.stubs import regions
@@ -53,6 +54,12 @@ _FUNCTIONS = {
 _DROPPABLE = ("sqrt", "abs", "exp", "log", "tanh", "sign", "square", "reversed", "flip")
 
 
+# The cases must reach past each of these.
+CLIP = 1000
+LARGEST_BATCH, LARGEST_SIZE = 256, 64
+MOST_STEPS, MOST_PASSES, MOST_UPDATES = 64, 8, 1000
+
+
 @dataclass
 class Mutant:
     definition: str
@@ -63,6 +70,69 @@ class Mutant:
 
 
 def mutants(source: str, path: str) -> list[Mutant]:
+    """Slips that any case could show, and then faults that only a realistic one does."""
+    return [*_slips(source, path, _changes), *realistic_faults(source, path)]
+
+
+def realistic_faults(source: str, path: str) -> list[Mutant]:
+    """Clips, caps on sizes and on steps, buffers that are used again, and late exceptions."""
+    wrappers = (files(__package__) / "wrappers.py").read_text(encoding="utf-8")
+    found = [*_slips(source, path, _limits), *_wrapped(source, path)]
+    # After the first import, since one from __future__ must come first.
+    imports = [
+        top for top in ast.parse(source).body if isinstance(top, ast.Import | ast.ImportFrom)
+    ]
+    line = imports[0].end_lineno if imports else 0
+    for mutant in found:
+        lines = mutant.source.split("\n")
+        mutant.source = "\n".join([*lines[:line], wrappers, *lines[line:]])
+    return found
+
+
+def _wrapped(source: str, path: str) -> Iterator[Mutant]:
+    """Each fault of `wrappers`, around each function whose body is left to the student."""
+    answers = [region.first for region in regions(source, path) if region.in_function]
+    lines = source.split("\n")
+    for top in ast.parse(source).body:
+        if not isinstance(top, ast.ClassDef | ast.FunctionDef):
+            continue
+        functions = [node for node in ast.walk(top) if isinstance(node, ast.FunctionDef)]
+        owners = {}
+        for function in functions:  # The innermost comes last.
+            span = range(function.lineno, (function.end_lineno or 0) + 1)
+            owners |= {line: function for line in answers if line in span}
+        for function in dict.fromkeys(owners.values()):
+            name = top.name if function is top else f"{top.name}.{function.name}"
+            at = function.lineno - 1
+            for words, fault in _faults(function, function is top):
+                decorator = f"{' ' * function.col_offset}@mutant(mutant_{fault})"
+                mutated = "\n".join([*lines[:at], decorator, *lines[at:]])
+                yield Mutant(top.name, f"{name}: {words}", mutated)
+
+
+def _faults(function: ast.FunctionDef, is_top_level: bool) -> Iterator[tuple[str, str]]:
+    """Those that its signature leaves room for: a description, and the arguments of `mutant`."""
+    arguments = [a for a in function.args.args if a.arg not in ("self", "ctx")]
+    takes = " ".join(ast.unparse(a.annotation) if a.annotation else "Array" for a in arguments)
+    gives = ast.unparse(function.returns) if function.returns else "Array"
+    yield "raises when it has finished", "raises_late"
+    if arguments:
+        yield f"fails for a batch above {LARGEST_BATCH}", f"caps_size, 0, {LARGEST_BATCH}"
+    if "Array" in takes or "Tensor" in takes:
+        yield f"clips its arguments at {CLIP}", f"clips_arguments, {CLIP}"
+        yield f"fails for a second axis above {LARGEST_SIZE}", f"caps_size, 1, {LARGEST_SIZE}"
+        yield f"fails for a last axis above {LARGEST_SIZE}", f"caps_size, -1, {LARGEST_SIZE}"
+    if any(word in gives for word in ("Array", "Tensor", "Updater", "float")):
+        yield f"clips its result at {CLIP}", f"clips_result, {CLIP}"
+        if "float" not in gives:
+            yield "returns one buffer again and again", "reuses_buffer"
+    if arguments and not is_top_level and function.args.args[0].arg != "ctx":
+        each_update = "updater" in function.name or function.name == "__call__"
+        most = MOST_UPDATES if each_update else MOST_PASSES
+        yield f"fails after {most} calls", f"caps_calls, {most}"
+
+
+def _slips(source: str, path: str, changes: Callable[[ast.AST], Iterator[ast.AST]]) -> list[Mutant]:
     answers = [range(region.first, region.last) for region in regions(source, path)]
     lines = [line.encode() for line in source.split("\n")]
     found: list[Mutant] = []
@@ -74,12 +144,13 @@ def mutants(source: str, path: str) -> list[Mutant]:
             if not any(node.lineno in answer for answer in answers):
                 continue
             before = ast.unparse(context)
-            for changed in _changes(node):
+            for changed in changes(node):
                 text = ast.unparse(changed)
                 if text == ast.unparse(node):
                     continue  # Two equal operands were swapped.
                 wrap = isinstance(node, ast.expr) and not isinstance(node, ast.Tuple)
-                mutated = _replace(lines, node, f"({text})" if wrap else text)
+                indented = text.replace("\n", "\n" + " " * node.col_offset)
+                mutated = _replace(lines, node, f"({text})" if wrap else indented)
                 description = f"{owner}: {_short(ast.unparse(node))} -> {_short(text)}"
                 if context is not node:
                     description += f" in {_short(before)}"
@@ -166,6 +237,18 @@ def _changes(node: ast.AST) -> Iterator[ast.AST]:
                 name != "reshape"
             ):
                 yield _with(node, args=[*arguments[:-2], arguments[-1], arguments[-2]])
+
+
+def _limits(node: ast.AST) -> Iterator[ast.AST]:
+    match node:
+        case ast.Assign([ast.Attribute(_, name)], value) if name.endswith("grad"):
+            yield _with(node, value=_expression(f"mutant_clip({ast.unparse(value)}, {CLIP})"))
+        case ast.For(_, steps):
+            yield _with(node, iter=_expression(f"list({ast.unparse(steps)})[:{MOST_STEPS}]"))
+
+
+def _expression(code: str) -> ast.expr:
+    return ast.parse(code, mode="eval").body
 
 
 def _replace(lines: list[bytes], node: Any, text: str) -> str:
