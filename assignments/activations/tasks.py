@@ -15,8 +15,10 @@ from layerlab.authoring import (
     custom,
     evaluation,
     extremes,
+    long_run,
     mixed,
     normal,
+    realistic,
     with_zeros,
 )
 from solution.activations import (
@@ -51,6 +53,15 @@ def elementwise_cases(**arguments: float) -> list[Recipe]:
     ]
 
 
+def in_use(**arguments: float) -> list[Recipe]:
+    return realistic(
+        case(mixed(1030, 2), **arguments),
+        case(mixed(5, 2100), **arguments),
+        case(extremes(2, 6, size=1e5), **arguments),
+        long_run(mixed(2, 3), **arguments),
+    )
+
+
 def offset_along(axis: int, *shape: int, note: str) -> Values:
     """Ordinary scores, plus an offset that runs from −1000 to 1000 along `axis`."""
     others = tuple(other for other in range(len(shape)) if other != axis)
@@ -70,26 +81,32 @@ SOFTMAX_CASES = [
     case(offset_along(2, 2, 4, 3, note="with lines up to 2000 apart"), axis=1),
     case(offset_along(0, 3, 2, note="with scores 2000 apart in a line"), axis=0),
     case(extremes(2, 6, size=50)),
+    *realistic(
+        mixed(1030, 2),
+        mixed(2, 1030),
+        case(mixed(2, 130, 3), axis=1),
+        long_run(mixed(2, 3)),
+    ),
 ]
 
 sigmoid = LayerTask(
     Sigmoid,
     oracle=torch.sigmoid,
-    cases=elementwise_cases(),
+    cases=[*elementwise_cases(), *in_use()],
     points={"forward": 0.3, "input gradient": 0.4, "stability": 0.2},
 )
 
 tanh = LayerTask(
     Tanh,
     oracle=torch.tanh,
-    cases=elementwise_cases(),
+    cases=[*elementwise_cases(), *in_use()],
     points={"forward": 0.2, "input gradient": 0.4, "stability": 0.1},
 )
 
 lecun_tanh = LayerTask(
     LeCunTanh,
     oracle=lambda x: 1.7159 * torch.tanh(2 * x / 3),
-    cases=elementwise_cases(),
+    cases=[*elementwise_cases(), *in_use()],
     points={"forward": 0.2, "input gradient": 0.4, "stability": 0.1},
 )
 
@@ -101,6 +118,7 @@ leaky_relu = LayerTask(
         *elementwise_cases(negative_slope=0.2),
         case(mixed(2, 3, low=1e-9, high=1e-8), negative_slope=0.3),
         *[case(mixed(2, 3), negative_slope=slope) for slope in (0.0, 1.5, -0.4)],
+        *in_use(negative_slope=0.2),
     ],
     points={"forward": 0.4, "input gradient": 0.4},
 )
@@ -113,6 +131,7 @@ elu = LayerTask(
         *elementwise_cases(alpha=1.7),
         case(mixed(2, 3), alpha=0.4),
         case(mixed(2, 3, low=1e-6, high=1e-5), alpha=0.4),
+        *in_use(alpha=1.7),
     ],
     points={"forward": 0.35, "input gradient": 0.45, "stability": 0.2},
 )
@@ -124,6 +143,7 @@ softplus = LayerTask(
         *elementwise_cases(beta=2.5),
         case(custom(every_size, "of sizes from 0.02 to 100"), beta=0.1),
         extremes(2, 3),
+        *in_use(beta=2.5),
     ],
     points={"forward": 0.3, "input gradient": 0.4, "stability": 0.4},
 )
@@ -131,7 +151,7 @@ softplus = LayerTask(
 gelu = LayerTask(
     GELUApprox,
     oracle=lambda x: F.silu(1.702 * x) / 1.702,
-    cases=elementwise_cases(),
+    cases=[*elementwise_cases(), *in_use()],
     points={"forward": 0.3, "input gradient": 0.6, "stability": 0.2},
 )
 
@@ -152,7 +172,7 @@ log_softmax = LayerTask(
 cos = LayerTask(
     Cos,
     oracle=torch.cos,
-    cases=elementwise_cases(),
+    cases=[*elementwise_cases(), *in_use()],
     points={"forward": 0.2, "input gradient": 0.3},
 )
 
@@ -163,6 +183,7 @@ const_affine = LayerTask(
         *elementwise_cases(a=2.5, b=-0.7),
         case(mixed(2, 3), a=-0.4, b=3.0),
         case(mixed(2, 3), a=0.0, b=1.5),
+        *in_use(a=2.5, b=-0.7),
     ],
     points={"forward": 0.2, "input gradient": 0.3},
 )

@@ -21,9 +21,11 @@ from layerlab.authoring import (
     custom,
     extremes,
     fixed,
+    huge,
     in_float32,
     mixed,
     normal,
+    realistic,
     rows_apart,
     uniform,
     with_zeros,
@@ -34,6 +36,11 @@ from solution import autograd
 def product(a: Any, b: Any) -> Any:
     """y = a * b"""
     return a * b
+
+
+def total(a: Any, b: Any) -> Any:
+    """y = a + b"""
+    return a + b
 
 
 def dot(a: Any, b: Any, c: Any) -> Any:
@@ -105,6 +112,11 @@ def long_chain(x: Any, w: Any) -> Any:
     return x
 
 
+def many_passes(a: Any, b: Any) -> Any:
+    """y = a * b, and backward 35 times"""
+    return (a * b,) * 35
+
+
 def leaves(names: str, *shape: int) -> dict[str, Values]:
     return dict.fromkeys(names, mixed(*shape))
 
@@ -132,9 +144,16 @@ tensor = TapeTask(
         case(many_paths, x=mixed(2)).counts_as("one visit"),
         case(long_chain, **leaves("xw", 2)).counts_as("depth"),
         case(long_path_first, **leaves("abcd", 8)).within(tolerance=1e-12).counts_as("precision"),
+        case(total, **leaves("ab", 2)).counts_as("precision"),
         case(product, a=single, b=single).counts_as("precision"),
         case(product, a=single, b=mixed(3)).counts_as("precision"),
         case(switched_off, **leaves("ab", 2), c=zeros).counts_as("precision"),
+        *realistic(
+            case(long_path_first, **leaves("abcd", 1030, 1)),
+            case(product, **leaves("ab", 1, 1030)),
+            case(long_path_first, **dict.fromkeys("abcd", huge(3, size=1e4))).with_gradients(1e6),
+            case(many_passes, **leaves("ab", 2)).counts_as("accumulation"),
+        ),
     ],
     points={
         "gradients": 1,
@@ -171,7 +190,12 @@ add = OperationTask(
             ((3, 1, 1), (2, 3, 4, 5)),
             ((2, 1, 2), (1, 2, 1)),
         ]
-    ],
+    ]
+    + realistic(
+        case(mixed(1030, 2), mixed(2)),
+        case(mixed(2, 1), mixed(2, 1030)),
+        case(huge(2, 3), huge(3)).with_gradients(1e6),
+    ),
     points={"forward": 0.1, "gradient": 0.9},
 )
 
@@ -204,24 +228,40 @@ matmul = OperationTask(
             ((2, 4, 3), (3,)),
             ((2, 1, 2, 3), (4, 3, 1)),
         ]
-    ],
+    ]
+    + realistic(
+        case(mixed(1030, 2), mixed(2, 2)),
+        case(mixed(2, 1030), mixed(1030, 2)),
+        case(mixed(2, 2), mixed(2, 1030)),
+        case(mixed(260, 2, 2), mixed(2, 2)).counts_as("stacks"),
+        case(huge(2, 3), huge(3, 2)).with_gradients(1e6),
+    ),
     points={"forward": 0.1, "gradient": 0.65, "stacks": 0.25},
 )
 
 ANY_SHAPE = [mixed(4), mixed(2, 3), mixed(3, 3), mixed(), mixed(2, 1, 3, 2)]
+LARGE = [mixed(1030, 2), mixed(2, 2100)]
 SQUASHED = [
     *ANY_SHAPE,
     with_zeros(2, 3),
     mixed(2, 4, low=3, high=9),
     extremes(2, 3),
     extremes(2, 3, size=100),
+    *realistic(*LARGE, case(mixed(2, 3)).with_gradients(1e6)),
 ]
 
 relu = OperationTask(
     autograd.relu,
     oracle=torch.relu,
     kinks=True,
-    cases=[*ANY_SHAPE, mixed(8, 8), with_zeros(3, 4), normal(2, 4, scale=1e-9), extremes(2, 3)],
+    cases=[
+        *ANY_SHAPE,
+        mixed(8, 8),
+        with_zeros(3, 4),
+        normal(2, 4, scale=1e-9),
+        extremes(2, 3),
+        *realistic(*LARGE, case(huge(2, 3)).with_gradients(1e6)),
+    ],
     points={"forward": 0.2, "gradient": 0.3},
 )
 
@@ -250,6 +290,11 @@ dropout = DropoutOperationTask(
         case(with_zeros(15, 30), p=0.3),
         case(mixed(3, 4), p=0.0),
         case(mixed(3, 4), p=1.0).counts_as("stability"),
+        *realistic(
+            case(huge(1030, 8), p=0.45).with_gradients(1e6),
+            case(mixed(2, 1030), p=0.03),
+            case(mixed(10, 10), p=0.97),
+        ),
     ],
     points={"forward": 0.25, "input gradient": 0.25, "evaluation": 0.15, "stability": 0.1},
 )
@@ -268,6 +313,11 @@ def confidently_wrong(gap: float) -> Values:
     return custom(draw, f"whose logits are {gap:g} below the others", "extreme")
 
 
+def opposed(random: Generator) -> tuple[Array, Array]:
+    truth = random.permutation(3)[:2]
+    return random.normal(size=(2, 3)) + 990 * (1 - 2 * np.eye(3)[truth]), truth
+
+
 cross_entropy = OperationTask(
     autograd.softmax_cross_entropy,
     oracle=lambda logits, labels: functional.cross_entropy(logits, labels),
@@ -282,6 +332,12 @@ cross_entropy = OperationTask(
         case(rows_apart(3, 4, by=990), labels(3, 4)),
         confidently_wrong(100),
         confidently_wrong(990),
+        *realistic(
+            case(mixed(1030, 3), labels(1030, 3)),
+            case(mixed(2, 1030), labels(2, 1030)),
+            case(mixed(2, 3), labels(2, 3)).with_gradients(1e6),
+            custom(opposed, "whose logits are 1980 below the others", "extreme"),
+        ),
     ],
     points={"forward": 0.35, "gradient": 0.5, "stability": 0.4},
 )
@@ -301,6 +357,10 @@ DISTANCES = [
     case(mixed(2, 3), -0.7),
     case(mixed(3), mixed(3)).with_upstream(NEGATIVE),
     case(custom(partly_on_target, "partly equal to x", "zeros"), rate=0.5),
+    *realistic(
+        *[case(family, family) for family in LARGE],
+        case(huge(2, 3), huge(2, 3)).with_gradients(1e6),
+    ),
 ]
 
 l1_loss = OperationTask(

@@ -14,13 +14,17 @@ from layerlab.authoring import (
     FunctionTask,
     Images,
     LayerTask,
+    Recipe,
     TrainingTask,
     case,
     evaluation,
     fixed,
     forward_only,
+    huge,
+    long_run,
     mixed,
     normal,
+    realistic,
     uniform,
     with_ties,
     with_zeros,
@@ -52,6 +56,16 @@ convolve = FunctionTask(
         case(mixed(2, 3, 6, 4), mixed(1, 3, 2, 5), padding=2),
         case(mixed(2, 1, 2, 3), mixed(2, 1, 2, 2), padding=3),
         case(mixed(1, 2, 4, 5), mixed(2, 2, 4, 5), padding=0),
+        *realistic(
+            case(mixed(1030, 1, 2, 3), mixed(1, 1, 2, 2), padding=0),
+            case(mixed(1, 520, 2, 2), mixed(2, 520, 2, 2), padding=0),
+            case(mixed(1, 1, 2, 3), mixed(520, 1, 2, 2), padding=0),
+            case(mixed(2, 2, 34, 36), mixed(2, 2, 3, 3), padding=1),
+            case(mixed(1, 1, 260, 3), mixed(1, 1, 3, 3), padding=1),
+            case(mixed(1, 1, 3, 260), mixed(1, 1, 3, 3), padding=1),
+            case(mixed(1, 1, 6, 7), mixed(1, 1, 17, 18), padding=9),
+            *[case(huge(2, 2, 3, 3), huge(2, 2, 2, 2), padding=1)] * 2,
+        ),
     ],
     points={"result": 1.5},
 )
@@ -67,6 +81,16 @@ conv2d = LayerTask(
         case(mixed(3, 3, 3, 3), output_channels=3, kernel_size=3),
         case(mixed(2, 3, 5, 6), mixed(3, 3, 5, 6), output_channels=4),
         case(mixed(2, 1, 6, 4), output_channels=2, kernel_size=5),
+        *realistic(
+            case(mixed(1030, 1, 1, 2), output_channels=2),
+            case(mixed(1, 520, 1, 2), output_channels=2),
+            case(mixed(1, 1, 2, 1), output_channels=520),
+            case(mixed(1, 1, 34, 36), output_channels=2),
+            case(mixed(1, 1, 260, 2), output_channels=2),
+            case(mixed(1, 1, 2, 260), output_channels=2),
+            case(mixed(1, 1, 6, 7), output_channels=2, kernel_size=11),
+            long_run(huge(1, 1, 2, 2), output_channels=2).with_parameters(kernels=huge(2, 1, 3, 3)),
+        ),
     ],
     points={"forward": 0.5, "input gradient": 0.75, "parameter gradients": 0.75},
     needs=["convolve_numpy"],
@@ -75,6 +99,15 @@ conv2d = LayerTask(
 
 def pool(x: Tensor, pool_size: int, pool_mode: str) -> Tensor:
     return (functional.max_pool2d if pool_mode == "max" else functional.avg_pool2d)(x, pool_size)
+
+
+def pooling_in_use(pool_mode: str) -> list[Recipe]:
+    shapes = [(1030, 1, 2, 2), (1, 520, 2, 2), (1, 1, 260, 4), (1, 1, 4, 260)]
+    return realistic(
+        *[case(mixed(*shape), pool_mode=pool_mode) for shape in shapes],
+        case(mixed(2, 2, 34, 51), pool_size=17, pool_mode=pool_mode),
+        long_run(huge(1, 2, 2, 4), pool_mode=pool_mode),
+    )
 
 
 pooling = LayerTask(
@@ -94,6 +127,8 @@ pooling = LayerTask(
         case(with_ties(2, 2, 4, 6), pool_size=2, pool_mode="max"),
         case(fixed(np.zeros((1, 1, 3, 6)), "all zero", "ties"), pool_size=3, pool_mode="max"),
         case(with_ties(1, 1, 4, 4), pool_size=2, pool_mode="avg"),
+        *pooling_in_use("max"),
+        *pooling_in_use("avg"),
     ],
     points={"forward": 0.75, "input gradient": 0.75},
 )
@@ -131,6 +166,7 @@ batch_norm_task = LayerTask(
             forward_only(normal(2, 2, 2, 3, offset=2)), evaluation(normal(3, 2, 2, 3)), momentum=0.0
         ),
         normal(2, 2, 2, 3, scale=2e-8),
+        case(normal(3, 2, 1, 2)).with_parameters(gamma=fixed([0.0, 0.7])).counts_as("stability"),
         # running += (1 - momentum) * (batch - running) is right too, but from 1 it reaches a batch
         # variance only to within 1e-16. So evaluation follows a variance well above that, or 0.
         case(
@@ -143,6 +179,14 @@ batch_norm_task = LayerTask(
             evaluation(normal(3, 2, 2, 2, scale=2e-8)),
             momentum=0.0,
         ).counts_as("stability"),
+        *realistic(
+            case(mixed(1030, 2, 1, 1), evaluation(mixed(1030, 2, 1, 1))),
+            case(mixed(2, 520, 1, 3), evaluation(mixed(1, 520, 1, 3))),
+            case(mixed(1, 2, 260, 2), evaluation(mixed(1, 2, 260, 2))),
+            case(mixed(1, 2, 5, 260), evaluation(mixed(1, 2, 5, 260))),
+            case(huge(2, 2, 2, 2), evaluation(huge(2, 2, 2, 2))).with_parameters(gamma=huge(2)),
+            long_run(mixed(2, 2, 1, 3), 1030),
+        ),
     ],
     points={
         "forward": 0.5,
@@ -156,7 +200,17 @@ batch_norm_task = LayerTask(
 flatten = LayerTask(
     Flatten,
     oracle=lambda x: x.flatten(1),
-    cases=[mixed(1, 2, 1, 3), mixed(2, 2, 2, 2), case(mixed(2, 3, 4, 5), mixed(3, 3, 4, 5))],
+    cases=[
+        mixed(1, 2, 1, 3),
+        mixed(2, 2, 2, 2),
+        case(mixed(2, 3, 4, 5), mixed(3, 3, 4, 5)),
+        *realistic(
+            mixed(1030, 1, 1, 2),
+            mixed(1, 520, 1, 2),
+            mixed(2, 1, 70, 66),
+            long_run(huge(2, 2, 1, 2)),
+        ),
+    ],
     points={"forward": 0.25, "input gradient": 0.25},
 )
 
@@ -170,6 +224,11 @@ dropout = DropoutTask(
         case(mixed(1, 10, 30), p=0.4),
         case(with_zeros(15, 30), p=0.3),
         case(mixed(3, 4), p=0.0),
+        *realistic(
+            case(huge(1030, 8), p=0.45).with_gradients(1e6),
+            case(mixed(2, 1030), p=0.03),
+            case(mixed(10, 10), p=0.97),
+        ),
     ],
     points={"forward": 0.5, "input gradient": 0.25, "evaluation": 0.25},
 )
@@ -184,5 +243,7 @@ training = TrainingTask(
 )
 
 assignment = Assignment(
-    [convolve, conv2d, pooling, batch_norm_task, flatten, dropout, training], order=2
+    [convolve, conv2d, pooling, batch_norm_task, flatten, dropout, training],
+    order=2,
+    switches=["USE_FAST_CONVOLVE"],
 )

@@ -14,7 +14,10 @@ from layerlab.authoring import (
     Values,
     case,
     custom,
+    huge,
+    long_run,
     mixed,
+    realistic,
 )
 from solution.graphs import GraphModel, Sum, topological_order, train_residual_model
 
@@ -29,6 +32,12 @@ sum_task = LayerTask(
         case(mixed(4, 3, 2), mixed(2, 3, 2)),
         mixed(3, 1, 1),
         mixed(2, 4, 3, 1, 5),
+        *realistic(
+            mixed(1030, 2, 2),
+            mixed(2, 130, 2),
+            mixed(2, 2, 1030),
+            long_run(huge(2, 2, 3)),
+        ),
     ],
     points={"forward": 0.5, "input gradient": 0.5},
 )
@@ -63,6 +72,15 @@ def ladder(random: Generator) -> Graph:
     return dict(reversed(graph.items()))
 
 
+def hub(random: Generator) -> Graph:
+    branches = {f"b{index}": ["x"] for index in range(300)}
+    return {"sum": list(branches)} | branches | {"x": []}
+
+
+def ring(random: Generator) -> Graph:
+    return {"x": []} | {f"n{index}": ["x", f"n{(index + 1) % 300}"] for index in range(300)}
+
+
 order = OrderTask(
     topological_order,
     cases=[
@@ -73,6 +91,9 @@ order = OrderTask(
         drawn(x="", s="bx", b="a", a="x"),
         drawn(s="ab", a="x", b="x", x=""),
         drawn(y="s", s="xx", x=""),
+        # With a stack of ready nodes or a queue, one of these frees s too early if x counts twice.
+        drawn(x="", a="", b="a", s="xxb"),
+        drawn(a="", x="", s="xxa"),
         drawn(b="a", z="", a="", d="c", c=""),
         drawn(),
         custom(tangle, "a random graph of 40 nodes"),
@@ -82,6 +103,10 @@ order = OrderTask(
         drawn(x="", y="x", a="b", b="a"),
         case(custom(chain, "a chain of 1,200 nodes")).counts_as("large graphs"),
         case(custom(ladder, "50 residual blocks in a row")).counts_as("large graphs"),
+        *realistic(
+            case(custom(hub, "300 branches that meet in one node")).counts_as("large graphs"),
+            case(custom(ring, "a cycle of 300 nodes")).counts_as("large graphs"),
+        ),
     ],
     points={"order": 1, "cycles": 0.5, "large graphs": 0.5},
 )
@@ -111,6 +136,19 @@ def mismatch(*sources: str) -> Recipe:
     nodes = {name: shaped[name] for name in sources if name in shaped} | {"m": mix(*sources)}
     return case(mixed(3, 2), nodes=nodes, output="m").raises(ValueError)
 
+
+def deep(count: int) -> dict[str, Node]:
+    """One long path and one short. More branches would make a wrong solution take for ever."""
+    path = {f"n{index}": sine(f"n{index - 1}" if index else "input") for index in range(count)}
+    return path | {"y": mix(f"n{count - 1}", "input")}
+
+
+def wide(count: int) -> dict[str, Node]:
+    branches = {f"b{index}": linear("input", 2) for index in range(count)}
+    return branches | {"y": mix(*branches)}
+
+
+RESIDUAL = {"h": linear("input", 2), "g": linear("h", 2), "y": mix("h", "g")}
 
 # The numbers of a mistake that keeps only one gradient depend on the student's topological order.
 # So only one case has branches that can run either way round, and the catalogue holds both ways.
@@ -178,6 +216,20 @@ graph_model = GraphTask(
         mismatch("d4", "2x2"),
         mismatch("input", "2x2"),
         mismatch("3x2", "2x2"),
+        *realistic(
+            case(mixed(1030, 2), nodes=RESIDUAL, output="y"),
+            case(
+                mixed(2, 1030), nodes={"h": linear("input", 2), "y": linear("h", 1030)}, output="y"
+            ),
+            case(mixed(2, 2), nodes=deep(130), output="y"),
+            case(mixed(2, 2), nodes=wide(70), output="y"),
+            case(huge(2, 2), huge(2, 2), nodes=RESIDUAL, output="y")
+            .with_gradients(1e6)
+            .after_steps(35),
+            case(
+                mixed(2, 2), nodes=RESIDUAL | {"h": linear("input", 2, penalized=True)}, output="y"
+            ).with_gradients(0),
+        ),
     ],
     points={"forward": 1, "backward": 2, "buffers": 1, "shapes": 0.5},
     needs=["topological_order"],

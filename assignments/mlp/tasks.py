@@ -17,10 +17,13 @@ from layerlab.authoring import (
     case,
     custom,
     extremes,
+    huge,
+    long_run,
     mixed,
     normal,
     one_hot,
     probabilities,
+    realistic,
     rows_apart,
     with_zeros,
 )
@@ -34,15 +37,24 @@ from solution.mlp import (
     train_mnist_model,
 )
 
+# Students wait for these tasks most often, so each has as few realistic cases as will do.
+STEPS = 9
+
 sgd = OptimizerTask(
     SGD,
     oracle=lambda parameters, lr: torch.optim.SGD(parameters, lr),
     cases=[
         case(mixed(3), lr=0.1),
         case(normal(2, 3, scale=20), mixed(2, 3), mixed(2, 1, 3, 2), lr=0.03),
+        case(mixed(2), lr=0.1).with_rates(0.1, 0.02).counts_as("schedule"),
+        *realistic(
+            case(mixed(1030), lr=0.1).with_reloads(),
+            case(huge(2), lr=0.1).after_steps(1030),
+        ),
     ],
     steps=2,
-    points={"update": 0.5},
+    any_rate_name=True,
+    points={"update": 0.45, "schedule": 0.05},
 )
 
 sgd_momentum = OptimizerTask(
@@ -53,8 +65,15 @@ sgd_momentum = OptimizerTask(
         case(mixed(2), lr=0.2),
         case(mixed(2), lr=0.1, momentum=0.5).with_zero_steps(2),
         case(mixed(2, 3), normal(2, 3, scale=20), mixed(2, 1, 3, 2), lr=0.03, momentum=0.6),
+        # Without momentum, since lr may rightly be applied before the velocity or after it.
+        case(mixed(2), lr=0.1).with_rates(0.1, 0.02).counts_as("schedule"),
+        *realistic(
+            case(mixed(1030), lr=0.1, momentum=0.9).with_reloads(),
+            case(huge(2), lr=0.1, momentum=0.99).after_steps(1030),
+        ),
     ],
-    points={"update": 0.25, "state": 0.75},
+    any_rate_name=True,
+    points={"update": 0.25, "state": 0.7, "schedule": 0.05},
 )
 
 relu = LayerTask(
@@ -68,6 +87,7 @@ relu = LayerTask(
         mixed(2, 3, 2, 4),
         custom(mixed(2, 3, low=1e-9, high=1e-8).draw, "of size 1e-08", "extreme"),
         extremes(2, 3, size=1e6),
+        *realistic(mixed(1030, 2), mixed(1, 1030), long_run(huge(2, 3), STEPS)),
     ],
     points={"forward": 0.5, "input gradient": 0.5},
 )
@@ -86,6 +106,7 @@ softmax = LayerTask(
             "with scores 2000 apart in a row",
             "extreme",
         ),
+        *realistic(mixed(1030, 2), mixed(1, 1030), long_run(mixed(2, 3), STEPS)),
     ],
     points={"forward": 0.5, "input gradient": 0.75, "stability": 0.25},
 )
@@ -100,6 +121,14 @@ dense = LayerTask(
         case(mixed(3, 3), units=3),
         case(mixed(3, 2), units=1),
         case(mixed(5, 4), mixed(3, 4), units=2),
+        *realistic(
+            case(mixed(1030, 2), units=2),
+            case(mixed(1, 1030), units=2),
+            case(mixed(1, 2), units=1030),
+            long_run(huge(2, 3), STEPS, units=2).with_parameters(
+                weights=huge(3, 2), biases=huge(2, size=1e12)
+            ),
+        ),
     ],
     points={"forward": 0.75, "input gradient": 0.75, "parameter gradients": 0.5},
 )
@@ -133,6 +162,12 @@ categorical_crossentropy = LossTask(
         true_class_at(1, 0.5),
         true_class_at(1e-6, 0.3, 1e-4),
         true_class_at(0, 0.4, 0.7),
+        *realistic(
+            case(one_hot(1030, 2), probabilities(1030, 2)),
+            case(custom(lambda random: np.eye(1, 1030, 1029)), probabilities(1, 1030)).after_steps(
+                STEPS
+            ),
+        ),
     ],
     points={"value": 0.5, "gradient": 0.5, "stability": 0.5},
 )

@@ -1,7 +1,6 @@
 """The tasks of `objectives`, with their oracles."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import torch
@@ -20,8 +19,11 @@ from layerlab.authoring import (
     case,
     custom,
     evaluation,
+    huge,
+    long_run,
     mixed,
     normal,
+    realistic,
     rows_apart,
     uniform,
     with_zeros,
@@ -38,6 +40,7 @@ from solution.objectives import (
 )
 
 SHAPES = [(1, 2), (4,), (4, 1), (3, 3), (5, 2), (2, 3, 1, 4)]
+LARGE_SHAPES = [(1030, 2), (5, 2100)]
 
 
 def off_by(errors: Values, note: str = "") -> Values:
@@ -56,6 +59,10 @@ REGRESSION_CASES = [
     off_by(with_zeros(2, 3), "equal to the targets in places"),
     off_by(mixed(2, 3, low=1e-5, high=1e-4), "very close to the targets"),
     off_by(mixed(2, 3, low=1e3, high=1e4), "far from the targets"),
+    *realistic(
+        *[case(mixed(*shape), mixed(*shape)) for shape in LARGE_SHAPES],
+        case(huge(2, 3), huge(2, 3)).after_steps(130),
+    ),
 ]
 
 squared_error = LossTask(
@@ -110,6 +117,10 @@ binary_crossentropy = LossTask(
         among_ordinary((1, 1e-30), note="as small as 1e-30"),
         among_ordinary((1, 1e-45), (1, 1e-200), note="as small as 1e-200"),
         among_ordinary((1, 0), (0, 1), note="exactly wrong in places"),
+        *realistic(
+            *[case(chances(*shape), chances(*shape)) for shape in LARGE_SHAPES],
+            case(answers(2, 3), chances(2, 3)).after_steps(130),
+        ),
     ],
     points={"value": 0.5, "gradient": 0.6, "stability": 0.4},
 )
@@ -125,6 +136,10 @@ negative_log = LossTask(
         among_ordinary((1, 1e-30), note="as small as 1e-30"),
         among_ordinary((1, 1e-45), (1, 1e-200), note="as small as 1e-200"),
         among_ordinary((1, 0), note="with an exact 0"),
+        *realistic(
+            *[case(chances(*shape), chances(*shape)) for shape in LARGE_SHAPES],
+            case(answers(2, 3), chances(2, 3)).after_steps(130),
+        ),
     ],
     points={"value": 0.35, "gradient": 0.4, "stability": 0.25},
 )
@@ -156,6 +171,11 @@ softmax_crossentropy = LossTask(
         case(labels(3, 4), rows_apart(3, 4, by=1e3)),
         true_class_behind(100),
         true_class_behind(2000),
+        *realistic(
+            case(labels(1030, 3), mixed(1030, 3)),
+            case(labels(3, 1030), mixed(3, 1030)),
+            case(true_class_behind(1e5)).after_steps(130),
+        ),
     ],
     points={"value": 0.6, "gradient": 0.8, "stability": 0.6},
 )
@@ -173,13 +193,6 @@ def identity_with_cost(x: Tensor, l1: float, l2: float) -> Tensor:
     return outputs
 
 
-class LayerWithCost(LayerTask):
-    """Its backward is not meant to be the slope of its forward, so feedback must not say so."""
-
-    def options(self) -> dict[str, Any]:
-        return {name: value for name, value in super().options().items() if name != "passes"}
-
-
 PENALTY_CASES: list[Recipe] = [
     case(mixed(1, 2), l1=0.3),
     case(mixed(2, 3), l1=0.0, l2=0.4),
@@ -194,15 +207,31 @@ l1l2 = LossTask(
     L1L2,
     oracle=penalty,
     subgradients="kinks",
-    cases=[*PENALTY_CASES, case(mixed(4), l1=0.1, l2=0.6)],
+    cases=[
+        *PENALTY_CASES,
+        case(mixed(4), l1=0.1, l2=0.6),
+        *realistic(
+            *[case(mixed(*shape), l1=0.3, l2=0.2) for shape in LARGE_SHAPES],
+            case(huge(2, 3), l1=0.3, l2=0.2).after_steps(130),
+        ),
+    ],
     points={"value": 0.5, "gradient": 0.5},
 )
 
-activity_regularizer = LayerWithCost(
+activity_regularizer = LayerTask(
     ActivityRegularizer,
     oracle=identity_with_cost,
+    backward_is_slope=False,
     subgradients="kinks",
-    cases=[*PENALTY_CASES, case(mixed(4, 3), mixed(2, 3), evaluation(mixed(3, 3)), l1=0.1, l2=0.6)],
+    cases=[
+        *PENALTY_CASES,
+        case(mixed(4, 3), mixed(2, 3), evaluation(mixed(3, 3)), l1=0.1, l2=0.6),
+        *realistic(
+            # Strong enough to show beside the upstream gradient, once divided by the batch size.
+            *[case(mixed(*shape), l1=30.0, l2=20.0) for shape in LARGE_SHAPES],
+            long_run(huge(2, 3), l1=0.3, l2=0.2),
+        ),
+    ],
     points={"forward": 0.1, "input gradient": 0.9},
 )
 
@@ -217,6 +246,11 @@ inverted_dropout = DropoutTask(
         case(with_zeros(15, 30), p=0.3),
         case(mixed(3, 4), p=0.0),
         case(mixed(3, 4), p=1.0).counts_as("stability"),
+        *realistic(
+            case(huge(1030, 8), p=0.45).with_gradients(1e6),
+            case(mixed(2, 1030), p=0.03),
+            case(mixed(10, 10), p=0.97),
+        ),
     ],
     points={"forward": 0.6, "input gradient": 0.45, "evaluation": 0.3, "stability": 0.15},
 )

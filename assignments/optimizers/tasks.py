@@ -13,12 +13,16 @@ from layerlab.authoring import (
     Values,
     case,
     custom,
+    huge,
     mixed,
+    realistic,
     with_zeros,
 )
 from solution.optimizers import Adagrad, Adam, AdamW, Nadam, Nesterov, RMSprop
 
 STEPS = 4
+# A right Adagrad or Nadam may go through its whole history at every step, so they get fewer.
+LONG, SHORTER = 5200, 2100
 
 
 def gradients(*shape: int) -> Values:
@@ -64,6 +68,16 @@ def adam_cases(**arguments: Any) -> list[Recipe]:
     return [*adaptive_cases(betas=(0.7, 0.85), **arguments), late]
 
 
+def in_use(steps: int, aspect: str = "stability", **arguments: Any) -> list[Recipe]:
+    """Large parameters; huge gradients and steps; and the end of a long training run."""
+    large = case(gradients(1030, 2), gradients(2, 1030), lr=0.1, **arguments)
+    return realistic(
+        large.with_reloads().counts_as("shapes"),
+        case(huge(3), lr=1e4, **arguments).counts_as(aspect),
+        case(gradients(2), lr=0.5, **arguments).after_steps(steps).counts_as(aspect),
+    )
+
+
 def without_decay(recipe: Recipe) -> Recipe:
     return replace(recipe, arguments=recipe.arguments | {"weight_decay": 0.0})
 
@@ -71,7 +85,7 @@ def without_decay(recipe: Recipe) -> Recipe:
 nesterov = OptimizerTask(
     Nesterov,
     oracle=partial(torch.optim.SGD, nesterov=True),
-    cases=common_cases(momentum=0.7),
+    cases=[*common_cases(momentum=0.7), *in_use(LONG, "state", momentum=0.9)],
     steps=STEPS,
     points={"update": 0.5, "state": 0.7, "shapes": 0.1, "schedule": 0.2},
 )
@@ -79,7 +93,7 @@ nesterov = OptimizerTask(
 adagrad = OptimizerTask(
     Adagrad,
     oracle=torch.optim.Adagrad,
-    cases=adaptive_cases(),
+    cases=[*adaptive_cases(), *in_use(SHORTER)],
     steps=STEPS,
     points={"update": 0.4, "state": 0.6, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )
@@ -87,7 +101,7 @@ adagrad = OptimizerTask(
 rmsprop = OptimizerTask(
     RMSprop,
     oracle=torch.optim.RMSprop,
-    cases=adaptive_cases(alpha=0.8),
+    cases=[*adaptive_cases(alpha=0.8), *in_use(LONG)],
     steps=STEPS,
     points={"update": 0.4, "state": 0.6, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )
@@ -95,7 +109,7 @@ rmsprop = OptimizerTask(
 adam = OptimizerTask(
     Adam,
     oracle=torch.optim.Adam,
-    cases=adam_cases(),
+    cases=[*adam_cases(), *in_use(LONG)],
     steps=STEPS,
     points={"update": 0.6, "state": 0.9, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )
@@ -106,6 +120,7 @@ adamw = OptimizerTask(
     cases=[
         *map(without_decay, adam_cases()),
         *[recipe.counts_as("decay") for recipe in common_cases(weight_decay=0.4)],
+        *[recipe.counts_as("decay") for recipe in in_use(LONG, weight_decay=0.01)],
     ],
     steps=STEPS,
     points={
@@ -122,7 +137,7 @@ adamw = OptimizerTask(
 nadam = OptimizerTask(
     Nadam,
     oracle=torch.optim.NAdam,
-    cases=adam_cases(momentum_decay=5.0),
+    cases=[*adam_cases(momentum_decay=5.0), *in_use(SHORTER)],
     steps=STEPS,
     points={"update": 0.6, "state": 0.9, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )

@@ -15,13 +15,17 @@ from layerlab.authoring import (
     Assignment,
     Generated,
     LayerTask,
+    Recipe,
     TrainingTask,
     Values,
     case,
     custom,
     extremes,
     fixed,
+    huge,
+    long_run,
     mixed,
+    realistic,
     rows_apart,
 )
 from solution.sequences import (
@@ -57,6 +61,14 @@ embedding = LayerTask(
         ),
         case(tokens(3, using=[0, 2]), vocabulary_size=3, features=2),
         case(tokens(2, 3, 2, using=[0, 1, 3]), vocabulary_size=5, features=4),
+        *realistic(
+            case(tokens(1030, using=[0, 1, 2]), vocabulary_size=3, features=2),
+            case(tokens(2, 260, using=list(range(2099, 0, -5))), vocabulary_size=2100, features=2),
+            case(tokens(1, 3, using=[0, 2]), vocabulary_size=3, features=1030),
+            long_run(tokens(2, 3, using=[0, 1, 3]), vocabulary_size=4, features=2).with_parameters(
+                weights=huge(4, 2)
+            ),
+        ),
     ],
     points={"forward": 0.25, "parameter gradients": 0.75},
 )
@@ -87,6 +99,14 @@ layer_norm = LayerTask(
         spread(2, 4, size=1e-3),
         rows_apart(by=1e3),
         fixed([[2.0, 2.0, 2.0], [0.0, 0.0, 0.0]], "with constant rows", "extreme"),
+        case(spread(2, 3)).with_parameters(gamma=fixed([0.7, 0.0, -1.2])).counts_as("stability"),
+        *realistic(
+            mixed(1030, 6),
+            mixed(1, 260, 6),
+            mixed(2, 1030),
+            case(huge(2, 6)).with_parameters(gamma=huge(6)),
+            long_run(spread(2, 4)),
+        ),
     ],
     points={"forward": 0.5, "input gradient": 0.5, "parameter gradients": 0.25, "stability": 0.25},
 )
@@ -118,17 +138,78 @@ RECURRENT_CASES = [
     case(gentle(2, 3, 1), units=1),
 ]
 
+
+def faint(*shape: int) -> Values:
+    return mixed(*shape, low=0.01, high=0.06)
+
+
+def recurrent_in_use(blocks: int) -> list[Recipe]:
+    """For a layer with this many scores for each unit."""
+    return realistic(
+        case(gentle(1030, 2, 1), units=2),
+        case(faint(1, 2, 520), units=2),
+        case(gentle(1, 2, 2), units=130).with_parameters(
+            recurrent_weights=faint(130, 130 * blocks)
+        ),
+        long_run(gentle(2, 2, 2), units=2),
+        case(huge(2, 2, 2), units=2).with_parameters(input_weights=huge(2, 2 * blocks, size=2e-7)),
+    )
+
+
+def rotation(random: Generator) -> Array:
+    return np.linalg.qr(random.normal(size=(3, 3)))[0]
+
+
+# A small state that is only rotated is never forgotten, so the last step's gradient reaches the
+# first, and rounding errors do not grow on the way.
+rnn_long_memory = case(faint(2, 260, 2), units=3).with_parameters(
+    input_weights=mixed(2, 3, low=0.05, high=0.2),
+    recurrent_weights=custom(rotation),
+    biases=mixed(3, low=1e-4, high=1e-3),
+)
+
+
+def gates(*scores: float) -> Values:
+    """For an LSTM of two units: about these values in each of the four blocks."""
+    return custom(lambda random: np.repeat(scores, 2) + random.uniform(-0.05, 0.05, 8))
+
+
+def up_and_down(random: Generator) -> Array:
+    signs = np.where(np.arange(260) < 125, 1, -1)[None, :, None]
+    return signs * random.uniform(0.9, 1.1, signs.shape)
+
+
+# With the forget gate open, the cell remembers every step.
+lstm_long_memory = case(gentle(2, 70, 2), units=2).with_parameters(
+    recurrent_weights=faint(2, 8), biases=gates(-2, 6, 0, 0)
+)
+# The cell passes 100 and comes back, which magnifies float32's rounding errors.
+lstm_full_cell = (
+    case(custom(up_and_down, "that fill the cell and empty it"), units=2)
+    .with_parameters(
+        input_weights=custom(lambda random: gates(0, 0, 2, 0).draw(random)[None]),
+        recurrent_weights=faint(2, 8),
+        biases=gates(4, 9, 0, 0),
+    )
+    .within(tolerance=1e-2)
+)
+
 rnn = LayerTask(
     RNN,
     oracle=partial(recur, nn.RNN),
-    cases=RECURRENT_CASES,
+    cases=[*RECURRENT_CASES, *recurrent_in_use(1), *realistic(rnn_long_memory)],
     points={"forward": 0.5, "input gradient": 0.5, "parameter gradients": 0.5},
 )
 
 lstm = LayerTask(
     LSTM,
     oracle=partial(recur, nn.LSTM),
-    cases=[*RECURRENT_CASES, case(extremes(2, 3, 1, size=1e4), units=2).within(floor=1e-6)],
+    cases=[
+        *RECURRENT_CASES,
+        case(extremes(2, 3, 1, size=1e4), units=2).within(floor=1e-6),
+        *recurrent_in_use(4),
+        *realistic(lstm_long_memory, lstm_full_cell),
+    ],
     points={"forward": 0.5, "input gradient": 0.75, "parameter gradients": 0.5, "stability": 0.25},
 )
 
@@ -146,6 +227,11 @@ def far_apart(random: Generator) -> Array:
     return np.array([20.0, -25, 60, 60])[:, None] + random.uniform(-0.02, 0.02, (2, 4, 2))
 
 
+def opposed(random: Generator) -> Array:
+    """With the keys negated, the first position's only score is far below those that are masked."""
+    return np.array([84.0, -84, 1])[:, None] + random.uniform(-0.02, 0.02, (1, 3, 2))
+
+
 attention = LayerTask(
     MultiHeadAttention,
     oracle=attend,
@@ -160,6 +246,18 @@ attention = LayerTask(
         case(custom(far_apart, "giving scores in the thousands", "extreme"), heads=1)
         .with_parameters(query_weights=fixed(np.eye(2)), key_weights=fixed(np.eye(2)))
         .within(floor=1e-4),
+        *realistic(
+            case(gentle(1030, 2, 2), heads=1),
+            case(gentle(1, 130, 2), heads=1),
+            case(gentle(1, 130, 2), heads=1, causal=False),
+            case(faint(1, 2, 132), heads=1),
+            case(faint(1, 2, 36), heads=18),
+            case(huge(1, 3, 2), heads=1).with_parameters(query_weights=huge(2, 2, size=1e-13)),
+            long_run(gentle(1, 3, 2), heads=2).with_parameters(value_weights=huge(2, 2)),
+            case(custom(opposed, "giving scores near ±10,000", "extreme"), heads=1)
+            .with_parameters(query_weights=fixed(np.eye(2)), key_weights=fixed(-np.eye(2)))
+            .within(floor=1e-4),
+        ),
     ],
     points={"forward": 1, "input gradient": 0.75, "parameter gradients": 0.5, "stability": 0.25},
 )

@@ -15,8 +15,10 @@ from layerlab.authoring import (
     constant,
     custom,
     fixed,
+    huge,
     in_float32,
     mixed,
+    realistic,
     uniform,
     with_ties,
 )
@@ -39,6 +41,13 @@ linear = TorchFunctionTask(
         case(mixed(2, 5, 3), mixed(4, 3), mixed(4)),
         case(mixed(2, 2, 2, 2), mixed(2, 2), mixed(2)),
         case(in_float32(mixed(2, 3)), in_float32(mixed(4, 3)), in_float32(mixed(4))),
+        *realistic(
+            case(mixed(1030, 2), mixed(2, 2), mixed(2)),
+            case(mixed(1, 1030), mixed(2, 1030), mixed(2)),
+            case(mixed(1, 2), mixed(1030, 2), mixed(1030)),
+            case(mixed(2, 70, 2), mixed(2, 2), mixed(2)),
+            case(huge(2, 3), huge(2, 3), huge(2)).with_gradients(1e6),
+        ),
     ],
     in_model=[case(mixed(4, 3), mixed(2, 3), mixed(2))],
     points={
@@ -49,6 +58,8 @@ linear = TorchFunctionTask(
     },
 )
 
+# Watching torch's operators is slow, and a right solution may call several for each window.
+LARGE = [(260, 1, 2, 2), (1, 130, 2, 2), (1, 1, 70, 2), (1, 1, 2, 70)]
 PLAIN = {"stride": (1, 1), "padding": (0, 0)}
 
 convolution = TorchFunctionTask(
@@ -67,6 +78,12 @@ convolution = TorchFunctionTask(
         case(mixed(2, 1, 3, 4), constant(mixed(2, 1, 2, 2)), mixed(2), **PLAIN),
         case(mixed(2, 1, 3, 4), mixed(2, 1, 2, 2), constant(mixed(2)), **PLAIN),
         case(*map(in_float32, [mixed(2, 2, 3, 4), mixed(3, 2, 2, 2), mixed(3)]), **PLAIN),
+        *realistic(
+            *[case(mixed(*s), mixed(1, s[1], 2, 2), None, **PLAIN) for s in LARGE],
+            case(mixed(1, 1, 2, 2), mixed(130, 1, 2, 2), mixed(130), **PLAIN),
+            case(mixed(1, 1, 8, 9), mixed(2, 1, 11, 11), mixed(2), stride=(9, 9), padding=(6, 6)),
+            case(huge(1, 2, 2, 3), huge(2, 2, 2, 2), huge(2), **PLAIN).with_gradients(1e6),
+        ),
     ],
     in_model=[case(mixed(2, 1, 3, 3), mixed(2, 1, 2, 2), mixed(2), stride=(2, 1), padding=(1, 0))],
     points={
@@ -126,6 +143,11 @@ pooling = TorchFunctionTask(
         case(fixed(np.zeros((1, 1, 2, 4)), "all zero", "ties"), **HALVING),
         case(fixed(np.zeros((1, 1, 3, 3)), "all zero", "ties"), **OVERLAPPING),
         case(in_float32(distinct(2, 1, 3, 4)), **OVERLAPPING),
+        *realistic(
+            *[case(mixed(*shape), **HALVING) for shape in LARGE],
+            case(mixed(1, 1, 18, 20), kernel_size=(17, 17), stride=(9, 9), padding=(4, 4)),
+            case(huge(1, 2, 3, 3), **OVERLAPPING).with_gradients(1e6),
+        ),
     ],
     in_model=[case(distinct(2, 2, 3, 3), kernel_size=(2, 2), stride=(2, 1), padding=(1, 0))],
     points={"forward": 1, "input gradient": 1.5, "use in torch": 0.75},

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from itertools import accumulate
 from typing import Any
 
@@ -27,9 +28,12 @@ from layerlab.authoring import (
     evaluation,
     fixed,
     forward_only,
+    huge,
     integers,
+    long_run,
     mixed,
     normal,
+    realistic,
     uniform,
 )
 from solution.training import (
@@ -93,6 +97,13 @@ batch_norm_task = LayerTask(
         case(spread(5, 2, offset=1e3)).counts_as("stability"),
         case(spread(5, 4, offset=1e7)).counts_as("stability"),
         fixed(np.full((3, 2), 2.0), "with constant features", "extreme"),
+        case(spread(4, 2)).with_parameters(gamma=fixed([0.0, 0.7])).counts_as("stability"),
+        *realistic(
+            case(mixed(1030, 2), evaluation(mixed(1030, 2))),
+            case(mixed(6, 1030), evaluation(mixed(1, 1030))),
+            case(huge(6, 2), evaluation(huge(3, 2))).with_parameters(gamma=huge(2)),
+            long_run(spread(4, 2), 1030),
+        ),
     ],
     points={
         "forward": 0.5,
@@ -115,6 +126,12 @@ one_hot_task = FunctionTask(
         case(fixed([0, -1], "holding -1"), 3).raises(ValueError),
         case(fixed([3, 0], "holding 3"), 3).raises(ValueError),
         case(fixed([1, 7, 2], "holding 7"), 3).raises(ValueError),
+        *realistic(
+            case(integers(1030, high=4), 4),
+            case(fixed([1029, 0, 300]), 1030),
+            case(fixed([7, 600, 1029]), 1030),
+            case(fixed([0] * 1029 + [3], "ending in 3"), 3).raises(ValueError),
+        ),
     ],
     points={"result": 0.25, "errors": 0.25},
 )
@@ -168,6 +185,11 @@ standardize_task = FunctionTask(
         case(mixed(2, 3), fixed([[1.0, 0.0, -2.0]])).counts_as("constant features"),
         case(mixed(2, 3), spread(5, 3, scale=1e-4)).counts_as("constant features"),
         case(mixed(2, 4), one_exception(4)).counts_as("constant features"),
+        *realistic(
+            case(mixed(1030, 2), mixed(5200, 2)),
+            case(mixed(2, 1030), mixed(6, 1030)),
+            *[case(huge(2, 3, size=1e12), huge(6, 3))] * 2,
+        ),
     ],
     points={"result": 0.6, "constant features": 0.25, "stability": 0.15},
 )
@@ -184,6 +206,11 @@ batches_task = BatchesTask(
         case((4, 2), (4,), batch_size=2),
         case((4,), (4, 1), batch_size=4, shuffle=True),
         case((43, 2, 3), (43, 2), batch_size=10, shuffle=True),
+        *realistic(
+            case((2100,), (2100,), batch_size=2, shuffle=False),
+            case((2100,), (2100,), batch_size=1030, shuffle=True),
+            case((5, 260), (5,), batch_size=2, shuffle=False),
+        ),
     ],
     points={"sizes": 0.5, "order": 0.25, "shuffling": 0.5},
 )
@@ -215,13 +242,15 @@ def confusions(variance: Callable[[Shape], float]) -> Callable[[Shape], list[flo
     return rivals
 
 
+LARGE_WEIGHTS = [(2100, 6), (6, 2100), (70, 66, 3, 3)]
+
 initializers = [
     SamplesTask(
         reference,
         family="normal" if reference in (he_normal, glorot_normal) else "uniform",
         oracle=variance,
         rivals=confusions(variance),
-        cases=[(5, 7), (60, 16), (14, 4, 2, 5)],
+        cases=[(5, 7), (60, 16), (14, 4, 2, 5), *realistic(*map(case, LARGE_WEIGHTS))],
         points=0.25,
     )
     for reference, variance in [
@@ -233,6 +262,7 @@ initializers = [
 ]
 
 
+@cache
 def rates_of(scheduler: Any, count: int, lr: float, **arguments: Any) -> list[float]:
     """The first rates that one of torch's schedulers sets."""
     optimizer = torch.optim.SGD([torch.zeros(1)], lr)
@@ -246,6 +276,7 @@ def rates_of(scheduler: Any, count: int, lr: float, **arguments: Any) -> list[fl
 
 # Most cases fix their rates, so that a student can read them in the feedback and try them out.
 LOW, HIGH = uniform(low=0.01, high=0.05), uniform(low=0.2, high=0.9)
+LATE_STEPS = [1100, 2300, 5200, 10_300]
 
 exponential_decay = ScheduleTask(
     ExponentialDecay,
@@ -256,6 +287,10 @@ exponential_decay = ScheduleTask(
         case(range(5), lr=0.8, half_life=2),
         case(range(4), lr=0.1, half_life=0.8),
         case([30, 7, 7, 0, 55], lr=HIGH, half_life=12.5),
+        *realistic(
+            case(range(1030), lr=0.8, half_life=300),
+            case(LATE_STEPS, lr=5e3, half_life=2000),
+        ),
     ],
     points=0.5,
 )
@@ -304,6 +339,10 @@ sgdr = ScheduleTask(
         case(range(17), min_lr=0.1, max_lr=0.8, period=2, growth=2, cycles=3, on_restart=True),
         case(range(4), min_lr=0.1, max_lr=0.8, period=1, on_restart=True),
         case([3, 3, 7, 6, 0, 3], min_lr=0.1, max_lr=0.8, period=3, on_restart=True),
+        *realistic(
+            case(range(1030), min_lr=0.1, max_lr=0.8, period=4, decay=0.995, on_restart=True),
+            case(LATE_STEPS, min_lr=0.1, max_lr=5e3, period=10, growth=2),
+        ),
     ],
     points={"rates": 1.25, "callback": 0.5},
 )
@@ -327,6 +366,10 @@ def cyclical(reference: type, bend: Callable[[Tensor], Tensor]) -> ScheduleTask:
         case(range(22), min_lr=0.1, max_lr=0.8, half_period=5),
         case(range(5), min_lr=0.1, max_lr=0.8, half_period=1),
         case([61, 3, 3, 0, 110], min_lr=LOW, max_lr=HIGH, half_period=8),
+        *realistic(
+            case(range(1030), min_lr=0.1, max_lr=0.8, half_period=4),
+            case(LATE_STEPS, min_lr=0.1, max_lr=5e3, half_period=2000),
+        ),
     ]
     return ScheduleTask(reference, oracle=oracle, cases=cases, points=0.5)
 

@@ -15,8 +15,11 @@ from layerlab.authoring import (
     case,
     column_major,
     fixed,
+    huge,
+    long_run,
     mixed,
     normal,
+    realistic,
     uniform,
     with_ties,
     with_zeros,
@@ -36,6 +39,9 @@ from solution.vision import (
 
 Size = int | tuple[int, int]
 
+# Large along one axis at a time, so that a solution with a loop for every axis has time to finish.
+LARGE = [(1030, 1, 2, 2), (1, 520, 2, 2), (1, 1, 260, 3), (1, 1, 3, 260), (1, 1, 34, 36)]
+
 unfold = FunctionTask(
     im2col,
     oracle=lambda x, size, stride, padding: functional.unfold(x, size, 1, padding, stride),
@@ -50,6 +56,11 @@ unfold = FunctionTask(
         case(mixed(2, 1, 5, 8), (1, 2), (2, 3), (2, 0)),
         case(mixed(1, 2, 2, 3), (3, 4), 2, (1, 2)),
         case(column_major(mixed(2, 2, 3, 4)), 2).counts_as("any layout"),
+        *realistic(
+            *[case(mixed(*shape), 2) for shape in LARGE],
+            case(mixed(1, 1, 20, 22), 17, 9, 9),
+            *[case(huge(2, 2, 3, 3), 2, 1, 1)] * 2,
+        ),
     ],
     points={"result": 0.6, "any layout": 0.15},
 )
@@ -69,6 +80,11 @@ fold = FunctionTask(
         case(mixed(2, 2, 15), (5, 9), (1, 2), (2, 3), (2, 0)),
         case(mixed(1, 24, 2), (2, 3), (3, 4), 2, (1, 2)),
         case(column_major(mixed(2, 8, 6)), (3, 4), 2).counts_as("any layout"),
+        *realistic(
+            *[case(mixed(n, 4 * d, (h - 1) * (w - 1)), (h, w), 2) for n, d, h, w in LARGE],
+            case(mixed(1, 289, 9), (20, 22), 17, 9, 9),
+            *[case(huge(2, 8, 16), 3, 2, 1, 1)] * 2,
+        ),
     ],
     points={"result": 0.6, "any layout": 0.15},
 )
@@ -99,6 +115,13 @@ strided = LayerTask(
         ),
         # Enough columns that a solution which works in chunks must take more than one.
         case(mixed(3, 1, 17, 18), output_channels=1, kernel_size=15, padding=7),
+        *realistic(
+            *[case(mixed(*shape), output_channels=2, kernel_size=2) for shape in LARGE],
+            case(mixed(1, 1, 2, 2), output_channels=520, kernel_size=2),
+            case(mixed(1, 1, 20, 22), output_channels=2, kernel_size=11, stride=9, padding=5),
+            long_run(huge(1, 1, 2, 2), output_channels=2, kernel_size=2)
+            .with_parameters(kernels=huge(2, 1, 2, 2)),
+        ),
     ],
     points={"forward": 0.5, "input gradient": 0.5, "parameter gradients": 0.5},
     needs=["im2col", "col2im"],
@@ -131,6 +154,13 @@ transposed = LayerTask(
             output_channels=1, kernel_size=(1, 4), stride=(2, 3), padding=(1, 1),
             output_padding=(0, 2), bias=False,
         ),
+        *realistic(
+            *[case(mixed(*shape), output_channels=2, kernel_size=2) for shape in LARGE],
+            case(mixed(1, 1, 2, 2), output_channels=520, kernel_size=2),
+            case(mixed(1, 1, 2, 3), output_channels=2, kernel_size=11, stride=9, padding=5),
+            long_run(huge(1, 1, 2, 2), output_channels=2, kernel_size=2)
+            .with_parameters(kernels=huge(1, 2, 2, 2)),
+        ),
     ],
     points={"forward": 0.5, "input gradient": 0.25, "parameter gradients": 0.5},
     needs=["im2col", "col2im"],
@@ -157,6 +187,11 @@ max_pool = LayerTask(
         case(with_ties(2, 2, 4, 6), pool_size=2),
         case(with_ties(1, 2, 4, 5), pool_size=(2, 3), stride=1, padding=1),
         case(fixed(np.zeros((1, 1, 3, 4)), "all zero", "ties"), pool_size=3, stride=2, padding=1),
+        *realistic(
+            *[case(mixed(*shape), pool_size=2) for shape in LARGE],
+            case(mixed(1, 2, 20, 22), pool_size=17, stride=9, padding=8),
+            long_run(huge(1, 2, 2, 3), pool_size=2, stride=1),
+        ),
     ],
     points={"forward": 0.5, "input gradient": 0.75},
     needs=["im2col", "col2im"],
@@ -175,6 +210,11 @@ average_pool = LayerTask(
         case(mixed(3, 3, 3, 3), pool_size=3, stride=1, padding=1),
         case(mixed(2, 3, 6, 7), mixed(1, 3, 6, 7), pool_size=(3, 2), stride=(2, 1), padding=(0, 1)),
         case(with_zeros(2, 1, 7, 9), pool_size=(2, 3), stride=(3, 4), padding=(1, 0)),
+        *realistic(
+            *[case(mixed(*shape), pool_size=2) for shape in LARGE],
+            case(mixed(1, 2, 20, 22), pool_size=17, stride=9, padding=8),
+            long_run(huge(1, 2, 2, 3), pool_size=2, stride=1),
+        ),
     ],
     points={"forward": 0.35, "input gradient": 0.4},
     needs=["im2col", "col2im"],
@@ -197,6 +237,11 @@ upsampling = LayerTask(
         case(mixed(3, 3, 3, 3), size=3, stride=2),
         case(mixed(2, 3, 4, 5), mixed(1, 3, 4, 5), size=(3, 2), stride=(2, 1)),
         case(with_zeros(2, 1, 3, 4), size=(1, 2), stride=(2, 3)),
+        *realistic(
+            *[mixed(*shape) for shape in [(1030, 1, 1, 1), (1, 520, 1, 1), *LARGE[2:]]],
+            case(mixed(1, 1, 2, 3), size=17, stride=9),
+            long_run(huge(1, 2, 2, 2)),
+        ),
     ],
     points={"forward": 0.35, "input gradient": 0.4},
     needs=["im2col", "col2im"],
@@ -211,6 +256,12 @@ reshape = LayerTask(
         case(mixed(2, 2, 2, 2), shape=(-1,)),
         case(mixed(2, 12), mixed(3, 12), shape=(1, 3, 4)),
         case(mixed(5, 2, 3, 4), shape=(4, -1)),
+        *realistic(
+            case(mixed(1030, 2), shape=(2, 1)),
+            case(mixed(2, 4620), shape=(1, 70, 66)),
+            case(mixed(1, 2, 520), shape=(-1,)),
+            long_run(huge(2, 4), shape=(2, 2)),
+        ),
     ],
     points={"forward": 0.25, "input gradient": 0.25},
 )
@@ -237,6 +288,10 @@ speed = SpeedTask(
         case(mixed(2, 3, 5, 6), mixed(4, 3, 3, 2)),
         case(mixed(2, 3, 4, 5), mixed(1, 3, 1, 1)),
         case(mixed(2, 3, 14, 17), mixed(1, 3, 11, 12)),
+        *realistic(
+            case(mixed(1030, 1, 2, 3), mixed(1, 1, 2, 2)),
+            *[case(huge(2, 2, 3, 3), huge(2, 2, 2, 2))] * 2,
+        ),
     ],
     tiers=[
         Tier(

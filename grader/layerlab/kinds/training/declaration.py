@@ -200,4 +200,7 @@ class TapeTrainingTask(TrainingTask):
     def options(self) -> Options:
         options = super().options()
         options["refusals"]["no-backward"] = f"Its gradients must come from {self.tensor}.backward."
+        options["refusals"]["gradients-unused"] = (
+            f"Its predictions do not depend on the gradients from {self.tensor}.backward."
+        )
         return {**options, "tensor": self.tensor}

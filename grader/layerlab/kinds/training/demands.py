@@ -9,6 +9,10 @@ import numpy as np
 
 from layerlab.formats.codec import Array
 from layerlab.kinds.common.faults import Refusal
+from layerlab.kinds.common.trial import Trial
+
+# A rehearsal of training is this short, at most.
+REHEARSAL_SAMPLES, REHEARSAL_PASSES = 600, 1000
 
 LayerDemand = TypedDict("LayerDemand", {"class": str, "parameter_rank": int}, total=False)
 BlockDemand = TypedDict("BlockDemand", {"class": str, "count": int})
@@ -57,6 +61,51 @@ def counting_backward(find: Callable[[str], Any], name: str | None) -> Iterator[
         yield passes
     finally:
         tensor.backward = backward
+
+
+class _CannotTell(BaseException):
+    """Not an Exception, so that no `except` in a training loop swallows it."""
+
+
+def require_learning(train: Any, data: list[Array], name: str, trial: Trial) -> None:
+    """Refuse training that ends with the same predictions when every gradient is wiped out."""
+    tensor = trial.setting.find(name)
+    backward, wiped = tensor.backward, []
+
+    def wiping(root: Any, *args: Any, **kwargs: Any) -> None:
+        backward(root, *args, **kwargs)
+        wiped.append(_wipe_gradients(root))
+        if len(wiped) > REHEARSAL_PASSES:
+            raise _CannotTell
+
+    def predictions(with_backward: Any) -> Array:
+        tensor.backward = with_backward
+        trial.reseed()
+        few = [array[:REHEARSAL_SAMPLES].copy() for array in data]
+        return np.array(train(*few)(data[0][:REHEARSAL_SAMPLES].copy()))
+
+    try:
+        with np.errstate(all="ignore"):
+            # In this order, since weights in a global would carry over what was learned.
+            without, learned = predictions(wiping), predictions(backward)
+    except (Exception, _CannotTell):
+        return  # Right code need not work on so few samples, or without gradients.
+    finally:
+        tensor.backward = backward
+    if any(wiped) and np.array_equal(without, learned):
+        raise Refusal("gradients-unused")
+
+
+def _wipe_gradients(root: Any) -> bool:
+    """Set every gradient behind a tensor to zero, and say whether there was one."""
+    found, seen, waiting = False, {id(root)}, [root]
+    while waiting:
+        tensor = waiting.pop()
+        if tensor.grad is not None:
+            tensor.grad, found = np.zeros_like(tensor.grad), True
+        waiting += [parent for parent in tensor.parents if id(parent) not in seen]
+        seen.update(map(id, tensor.parents))
+    return found
 
 
 def _is_a(layer: Any, name: str) -> bool:
