@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 from importlib import import_module
 
 from layerlab.authoring.mistakes import Mistake
@@ -23,9 +24,16 @@ def with_mistakes(reference: str, module: str, mistakes: list[Mistake]) -> str:
         for node in nodes:
             if isinstance(node, ast.ClassDef | ast.FunctionDef):
                 node.name = renames.get(node.name, node.name)
-        parts = [f"original_{mistake.task} = {mistake.task}", *map(ast.unparse, nodes)]
-        reference += "\n\n" + "\n\n\n".join(parts) + "\n"
+        parts = [_set_aside(reference, mistake.task), *map(ast.unparse, nodes)]
+        reference = "\n\n\n".join(part.rstrip("\n") for part in parts) + "\n"
     return reference
+
+
+def _set_aside(source: str, task: str) -> str:
+    """Keep the right definition under another name, so that the file has one of the task's."""
+    if re.search(rf"(?m)^(?!(class|def) {task}\b)\S.*\b{task}\b[,)]", source):
+        return f"{source}\noriginal_{task} = {task}\n"  # A subclass needs it under its own name.
+    return re.sub(rf"(?m)^(class|def) {task}\b", rf"\1 original_{task}", source)
 
 
 def _needed(source_module: str, wanted: set[str], own_module: str) -> list[ast.stmt]:

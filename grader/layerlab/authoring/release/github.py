@@ -6,9 +6,10 @@ from layerlab.authoring import template
 from layerlab.authoring.course import Course
 from layerlab.authoring.release.wheel import BUNDLED_FILES, WHEEL, requirements, wheel
 from layerlab.catalog import bundled_template, public_pack
-from layerlab.student.workspace import install, template_files
+from layerlab.student.workspace import install, template_files, with_answers
 
 _IGNORED = b"__pycache__/\n.venv/\n.pytest_cache/\n.ipynb_checkpoints/\njunit.xml\n"
+_IGNORED += b"/*.zip\n/pictures/\n/handouts/*/index.html\n/.layerlab/progress.json\n"
 _SETUP = """
 ## This repository
 
@@ -42,7 +43,7 @@ def release(course: Course, directory: Path, names: list[str]) -> list[str]:
         "requirements.txt": needed.encode(),
     }
     # To students, the course in the wheel is the bundled one.
-    install(files | extras, directory, bundled_template())
+    install(with_answers(files) | extras, directory, bundled_template())
     return [
         f"Wrote a student repository to {directory}. It holds nothing hidden: push it.",
         "For the grade of record, run: layerlab release github-staff DIR",

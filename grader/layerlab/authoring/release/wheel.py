@@ -2,8 +2,6 @@
 
 import base64
 import hashlib
-import io
-import zipfile
 from importlib import metadata
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from layerlab import __version__
 from layerlab.authoring.course import Course
 from layerlab.catalog import PACKAGE, interface_path
 from layerlab.formats.given import beside_packs
+from layerlab.student.submitting import zipped
 from layerlab.student.workspace import template_files
 
 WHEEL = f"layerlab-{__version__}-py3-none-any.whl"
@@ -39,18 +38,6 @@ def wheel(template: dict[str, bytes]) -> bytes:
 def for_grading(course: Course) -> dict[str, bytes]:
     """As much of a template as a machine needs that only grades."""
     return {"interface.py": interface_path().read_bytes()} | beside_packs(course.given, "packs/")
-
-
-def zipped(files: dict[str, bytes]) -> bytes:
-    """The same files always give the same bytes. A file with a shebang is executable."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in files.items():
-            entry = zipfile.ZipInfo(name)
-            entry.create_system = 3  # Unix, or unzip would ignore the mode.
-            entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
 
 
 def requirements(wheel_path: str, packages: list[str]) -> str:
