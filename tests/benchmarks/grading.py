@@ -90,7 +90,16 @@ def give_peer_files(folder):
     tasks = {
         task.name: (
             task.driver,
-            [(case.inputs, {c.output: c.expected for c in case.checks}) for case in task.cases],
+            [
+                (
+                    case.inputs,
+                    {
+                        c.output: c.expected if c.options.get("sums") is None else c.options
+                        for c in case.checks
+                    },
+                )
+                for case in task.cases
+            ],
         )
         for task in public_pack("mlp").tasks
         if not task.slow
