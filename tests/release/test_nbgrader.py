@@ -266,6 +266,31 @@ def test_the_gradebook_refuses_what_does_not_fit_before_grading(course, tmp_path
     refused("generate_assignment mlp")
 
 
+def test_a_task_can_be_dropped_after_submissions_but_not_added(tmp_path):
+    home, course = tmp_path / "home", tmp_path / "course"
+    shutil.copytree(ROOT / "assignments/mlp", home / "assignments/mlp")
+    (home / "solution").mkdir()
+    shutil.copy(ROOT / "solution/mlp.py", home / "solution")
+
+    def release_with(*tasks):
+        (home / "course.toml").write_text(f"[mlp]\ntasks = {list(tasks)}")
+        return "\n".join(release(Course(home), course, ["mlp"]))
+
+    assert "Warning" not in release_with("ReLU", "SGD")
+    nbgrader(course, "generate_assignment", "mlp")
+    hand_in(course, "right", lambda document: solve(document, "mlp", ["ReLU", "SGD"]))
+    grade("mlp", course / "submitted", tmp_path / "out", jobs=1, gradebook=True)
+    with pytest.raises(LayerlabError, match="cannot add Dense"):
+        release_with("ReLU", "Dense")
+    assert "SGD is now worth 0." in release_with("ReLU")
+    nbgrader(course, "generate_assignment", "mlp", "--force")
+    left = {"ReLU": read_pack(course / "hidden/mlp.pack").task("ReLU").max_score, "SGD": 0}
+    grade("mlp", course / "submitted", tmp_path / "out", jobs=1, gradebook=True)
+    assert recorded(course, "right") == left
+    nbgrader(course, "autograde", "mlp", "--force")
+    assert recorded(course, "right") == left
+
+
 def test_releasing_again_loses_nothing(course):
     def files():
         return {path: path.read_bytes() for path in course.rglob("*") if path.is_file()}

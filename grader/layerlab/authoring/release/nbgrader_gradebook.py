@@ -26,6 +26,40 @@ def course_of(submissions: Path) -> Path | None:
     return None
 
 
+def fixed_cells(root: Path, assignment: str) -> set[str] | None:
+    """Once it has submissions, nbgrader lets no cell be added to an assignment or removed."""
+    if not (root / "gradebook.db").is_file() or find_spec("nbgrader") is None:
+        return None
+    with _opened(root.resolve(), _configured(root.resolve())[1]) as gradebook:
+        for found in gradebook.assignments:
+            if found.name == assignment and found.submissions:
+                own = [notebook for notebook in found.notebooks if notebook.name == assignment]
+                return {cell.name for notebook in own for cell in notebook.source_cells}
+    return None
+
+
+def _configured(root: Path) -> tuple[Any, Any]:
+    from nbgrader.apps.baseapp import NbGrader
+    from nbgrader.coursedir import CourseDirectory
+
+    with chdir(root):
+        app = NbGrader(log_level="ERROR")
+        app.load_config_file()
+        return app.config, CourseDirectory(config=app.config, root=str(root))
+
+
+@contextmanager
+def _opened(root: Path, course: Any) -> Iterator[Any]:
+    from nbgrader.api import Gradebook, InvalidEntry
+    from sqlalchemy.exc import SQLAlchemyError
+
+    try:
+        with chdir(root), Gradebook(course.db_url, course.course_id) as book:
+            yield book
+    except (SQLAlchemyError, InvalidEntry) as error:
+        raise LayerlabError(f"nbgrader's gradebook failed: {one_line(str(error))}") from None
+
+
 class NbgraderBook:
     """One assignment in the gradebook. Whatever does not fit is refused before any grading."""
 
@@ -37,39 +71,21 @@ class NbgraderBook:
             )
         if find_spec("nbgrader") is None:
             raise LayerlabError("--gradebook needs nbgrader: install layerlab's 'nbgrader' extra.")
-        from nbgrader.apps.baseapp import NbGrader
-        from nbgrader.coursedir import CourseDirectory
-
         self._root = root
         self._warnings: list[str] = []
         self.pack = pack or read_hidden(root, assignment)
-        with chdir(root):
-            app = NbGrader(log_level="ERROR")
-            app.load_config_file()
-            self._config = app.config
-            self._course = CourseDirectory(config=app.config, root=str(root))
-        with self._open() as gradebook:
+        self._config, self._course = _configured(root)
+        with _opened(self._root, self._course) as gradebook:
             self._cells = self._check_cells(gradebook)
 
     def write(self, out_dir: Path, absent: Collection[str]) -> list[str]:
         """Set the automatic scores; what was given by hand stays. Gives the lines to print."""
         paths = sorted((out_dir / "results").glob("*.json"))
         results = (read_result(path) for path in paths if path.stem not in absent)
-        with self._open() as gradebook:
+        with _opened(self._root, self._course) as gradebook:
             count = sum(self._write(gradebook, result) for result in results)
         students = f"{count} student{'s' * (count != 1)}"
         return [*self._warnings, f"Wrote the raw scores of {students} into nbgrader's gradebook."]
-
-    @contextmanager
-    def _open(self) -> Iterator[Any]:
-        from nbgrader.api import Gradebook, InvalidEntry
-        from sqlalchemy.exc import SQLAlchemyError
-
-        try:
-            with chdir(self._root), Gradebook(self._course.db_url, self._course.course_id) as book:
-                yield book
-        except (SQLAlchemyError, InvalidEntry) as error:
-            raise LayerlabError(f"nbgrader's gradebook failed: {one_line(str(error))}") from None
 
     def _check_cells(self, gradebook: Any) -> dict[str, tuple[str, str]]:
         """For each task, the names of its notebook and of its check cell."""
@@ -86,7 +102,9 @@ class NbgraderBook:
                 if found := checked_by(sources.get(cell.name, "")):
                     cells[found[1]] = notebook.name, cell.name
                     worth[found[1]] = round(cell.max_score, 4)
-        if worth != {task.name: task.max_score for task in self.pack.tasks}:
+        # The cell of a task that was dropped after submissions stays, for no points.
+        dropped = dict.fromkeys(worth, 0.0)
+        if worth != dropped | {task.name: task.max_score for task in self.pack.tasks}:
             raise LayerlabError(
                 f"The gradebook's tasks or points for {name} differ from the pack's. "
                 "Release the assignment again, and run generate_assignment."
@@ -101,14 +119,15 @@ class NbgraderBook:
         gradebook.update_or_create_student(student)
         submission = gradebook.update_or_create_submission(name, student, **self._time(folder))
         grades = {(nb.name, g.name): g for nb in submission.notebooks for g in nb.grades}
-        for task in result.tasks:
-            grade = grades[self._cells[task.name]]
+        scores = {task.name: task.score for task in result.tasks}
+        for task, cell in self._cells.items():
+            grade, score = grades[cell], scores.get(task, 0.0)
             # As in nbgrader: a grade given by hand stands, but wants a look if its basis moved.
-            moved = grade.auto_score != task.score
+            moved = grade.auto_score != score
             grade.needs_manual_grade = grade.manual_score is not None and (
                 moved or grade.needs_manual_grade
             )
-            grade.auto_score = task.score
+            grade.auto_score = score
         # A flag is never taken down: it may be the instructor's own.
         for notebook in submission.notebooks if result.review else []:
             notebook.flagged = True

@@ -219,6 +219,8 @@ def _close_graders() -> None:
 def _outputs(result: Result, name: str, cell_points: float) -> list[Any]:
     """What `layerlab.check` would have left in the cell."""
     task = next((task for task in result.tasks if task.name == name), None)
+    if task is None and not cell_points:
+        return [new_output("display_data", data={"text/plain": f"{name} is no longer graded."})]
     if task is None or abs(task.max_score - cell_points) > 1e-9:
         raise LayerlabError(
             f"The notebook gives {name} {points(cell_points)} points, and the hidden pack does "
