@@ -292,6 +292,8 @@ PLAINLY_WRONG = {
     "misspelt": [HEAD, relu(backward="return grads")],
     "shapes": [HEAD, relu(backward="return grad_outputs @ np.ones(99)")],
     "twice": [HEAD, relu(backward="return -grad_outputs"), HALF],
+    "subclass": [HEAD, RELU, HALF.replace("(Layer)", "(ReLU)")],
+    "kept under another name": [HEAD, RELU, "First = ReLU", HALF.replace("(Layer)", "(First)")],
     "with a scratch cell": [HEAD, "k = 2\n" + relu(backward="return k * grad_outputs"), "k = 3"],
     "with plots": [HEAD + "import wandb", relu(backward="wandb.log(1)\nreturn grad_outputs")],
     "with a broken cell": [HEAD, relu(backward="return grads"), "print(1"],

@@ -110,7 +110,8 @@ class Obstacles:
             bindings = self._reach.binding(name)
             for before, part in zip([None, *bindings], bindings, strict=False):
                 if before and before.file is part.file:
-                    is_suspect = _text(before) != _text(part)
+                    is_new = _meaning(before, name) != _meaning(part, name)
+                    is_suspect = is_new and not self._builds_on_earlier(part, name)
                 else:
                     is_suspect = not part.is_definition and any(
                         name in user.reads and user.node.lineno < part.node.lineno
@@ -119,6 +120,19 @@ class Obstacles:
                     )
                 if is_suspect:
                     yield part, name
+
+    def _builds_on_earlier(self, part: Part, name: str) -> bool:
+        """As in `class Dense(Dense)`, or after `plain = Dense`: the earlier one is not lost."""
+        if not part.is_definition:
+            return False
+        kept = [*getattr(part.node, "bases", [])]
+        kept += [
+            other.node.value
+            for other in self._reach.parts
+            if other.file is part.file and other.node.lineno < part.node.lineno
+            if isinstance(other.node, ast.Assign)
+        ]
+        return any(isinstance(node, ast.Name) and node.id == name for node in kept)
 
     def _without(self, lines: list[Lines], task: Task) -> tuple[float, bool]:
         """The score without these lines, and whether every case then ran to its end."""
@@ -161,7 +175,11 @@ def _blanked(file: SourceFile, lines: list[Lines]) -> SourceFile:
     return replace(file, text="\n".join(text))
 
 
-def _text(part: Part) -> list[str]:
+def _meaning(part: Part, name: str) -> list[str]:
+    """Equal for two statements that give a name the same value."""
+    if isinstance(part.node, ast.Import | ast.ImportFrom):
+        originals = [alias.name for alias in part.node.names if name in (alias.asname, alias.name)]
+        return [getattr(part.node, "module", None) or "", *originals]
     return part.file.text.split("\n")[part.lines.start - 1 : part.lines.stop - 1]
 
 

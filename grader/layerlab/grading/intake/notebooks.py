@@ -56,11 +56,12 @@ def read_notebook(text: str, path: str) -> Notebook:
     not_run = []
     for number, (cell, kind) in enumerate(zip(texts, kinds, strict=True), 1):
         magic = re.match(r"\s*+(%%\w+)", cell)
+        under = f' under "{headings[number - 1]}"' if headings[number - 1] else ""
         if kind != "code":
             kind = "Markdown" if kind == "markdown" else "raw"
-            not_run.append((cell, f"cell {number} is a {kind} cell. Make it a code cell"))
+            not_run.append((cell, f"cell {number}{under} is a {kind} cell. Make it a code cell"))
         elif magic and not cell_as_python(_tidy(cell)).strip():
-            not_run.append((cell, f"cell {number} starts with {magic[1]}. Remove that line"))
+            not_run.append((cell, f"cell {number}{under} starts with {magic[1]}. Remove that line"))
     saves = (saved_module(cell.lstrip().partition("\n")[0]) for cell in code)
     return Notebook(source, [name for name in saves if name], not_run)
 

@@ -127,12 +127,15 @@ class _Writer:
 
     def _questions(self, text: str) -> Iterator[Cell]:
         lead, *questions = re.split(r"(?m)^\d+[.)] +", text)
+        worth = {
+            question.number: question.points for question in self._pack.questions if question.points
+        }
         yield markdown("questions", self._prose(lead))
         for number, question in enumerate(questions, 1):
             asked = f"**{number}.** " + re.sub(r"\n {1,3}", "\n", question)
             yield markdown(cell_id("question", number), self._prose(asked))
             reply = markdown(cell_id("reply", number), "*Write your answer here.*")
-            yield self._marked(reply, solution=True, points=QUESTION_POINTS)
+            yield self._marked(reply, solution=True, points=worth.get(number, QUESTION_POINTS))
 
     def _marked(self, cell: Cell, *, solution: bool, points: float | None = None) -> Cell:
         if self._for_nbgrader:
