@@ -41,7 +41,10 @@ def layer_outputs(kind, inputs):
         layer.forward(given["inputs"])
         layer.backward(given["upstream"])
     for index, given in enumerate(inputs["passes"]):
+        layer.is_training = given["training"]
         yield f"{index} output", layer.forward(given["inputs"])
+        if "upstream" not in given:
+            continue
         yield f"{index} input gradient", layer.backward(given["upstream"])
         layer.update_parameters()
         for name in inputs["parameters"]:
@@ -53,4 +56,5 @@ def assert_right(name, kind):
     driver, cases = TASKS[name]
     for inputs, expected in cases:
         for output, actual in globals()[f"{driver}_outputs"](kind, inputs):
-            np.testing.assert_allclose(actual, expected[output], rtol=1e-5, atol=1e-9)
+            if output in expected:
+                np.testing.assert_allclose(actual, expected[output], rtol=1e-5, atol=1e-9)

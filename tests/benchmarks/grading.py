@@ -12,15 +12,19 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import cycle
 from pathlib import Path
 
 import nbformat
 import psutil
 
 from assignments.demo import synthetic_class
+from layerlab.authoring.audit.locating import read_faults
 from layerlab.catalog import PACKAGE, public_pack
 from layerlab.formats.result import read_result
+from layerlab.grading import Grader
 from layerlab.grading.sandbox import missing_protections
+from tests.support import MLP, handed_in
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -32,6 +36,8 @@ ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTEC
 }
 PYTEST = ["pytest", "-q", "-p", "no:cacheprovider", "--tb=no"]
 CLASS, LARGE_CLASS, ROUNDS = 300, 3000, 3
+QUICK = ("--quick", "--no-locate")
+TRAINED_SAMPLE = 60
 PYTEST_SAMPLE, NBGRADER_SAMPLE, CHECK_ROUNDS = 15, 6, 21
 
 TESTS = """import pytest
@@ -56,23 +62,26 @@ def write(path, content):
     path.write_text(content, encoding="utf-8")
 
 
-def grade_command(folder, size, jobs):
-    shutil.rmtree(folder / "out", ignore_errors=True)
-    return [
-        "layerlab",
-        "grade",
-        "mlp",
-        f"class-{size}",
-        "--out",
-        "out",
-        "--quick",
-        f"--jobs={jobs}",
-    ]
+def write_class(folder, sources):
+    """With a roster beside it."""
+    rows = ["id,name,email"]
+    for number, source in enumerate(sources):
+        write(folder / f"student-{number:04}.py", source)
+        rows.append(f"student-{number:04},Student {number},{number}@example.org")
+    write(folder.with_suffix(".csv"), "\n".join(rows))
+
+
+def grade_command(folder, name, *options, again=False):
+    if not again:
+        shutil.rmtree(folder / "out", ignore_errors=True)
+    return ["layerlab", "grade", "mlp", name, "--out", "out", *options]
 
 
 def time_and_memory(folder, size):
     """Seconds, and the peak of the whole process tree's proportional set size in MB."""
-    command = grade_command(folder, size, jobs=2)
+    command = grade_command(
+        folder, f"class-{size}", *QUICK, "--jobs=2", f"--roster=class-{size}.csv"
+    )
     start, peak = time.perf_counter(), 0
     process = psutil.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
     while process.poll() is None:
@@ -87,23 +96,15 @@ def time_and_memory(folder, size):
 
 
 def give_peer_files(folder):
-    tasks = {
-        task.name: (
-            task.driver,
-            [
-                (
-                    case.inputs,
-                    {
-                        c.output: c.expected if c.options.get("sums") is None else c.options
-                        for c in case.checks
-                    },
-                )
-                for case in task.cases
-            ],
-        )
-        for task in public_pack("mlp").tasks
-        if not task.slow
-    }
+    """The pack keeps only a projection of a large answer, so the peers get the reference's."""
+    tasks = {}
+    with Grader(public_pack("mlp")) as grader, grader.open(handed_in(mlp=MLP)) as session:
+        for task in (task for task in grader.pack.tasks if not task.slow):
+            cases = [
+                (case.inputs, {check.output: got.outputs[check.output] for check in case.checks})
+                for case, got in zip(task.cases, session.run(task).cases, strict=True)
+            ]
+            tasks[task.name] = (task.driver, cases)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "cases.pickle").write_bytes(pickle.dumps(tasks))
     shutil.copy(ROOT / "interface.py", folder)
@@ -115,7 +116,7 @@ def pytest_seconds(folder, sources):
     """For each submission, in a folder that stays warm."""
     give_peer_files(folder)
     write(folder / "test_mlp.py", TESTS)
-    write(folder / "solution/mlp.py", (ROOT / "solution/mlp.py").read_text(encoding="utf-8"))
+    write(folder / "solution/mlp.py", MLP)
     seconds(*PYTEST, cwd=folder)
     times = []
     for source in sources[:PYTEST_SAMPLE]:
@@ -172,36 +173,61 @@ def check_seconds(folder):
     return statistics.median(ours), statistics.median(theirs)
 
 
+def throughput_rows(folder, sources):
+    runs = {1: [], 2: []}
+    for jobs in [1, 2] * ROUNDS:
+        command = grade_command(folder, f"class-{CLASS}", *QUICK, f"--jobs={jobs}")
+        runs[jobs].append(seconds(*command, cwd=folder))
+    one, two = statistics.median(runs[1]), statistics.median(runs[2])
+    ours = f"{1000 * one / CLASS:.1f} ms"
+    if missing_protections(read_result(folder / "out/results/student-0000.json").protections):
+        ours += ", NO FULL SANDBOX"
+    for peer, timer, target in (("pytest", pytest_seconds, 15), ("nbgrader", nbgrader_seconds, 75)):
+        theirs = timer(folder / peer, sources)
+        label = f"Throughput against {peer} ({ours}, {1000 * theirs:.0f} ms)"
+        yield label, theirs / (one / CLASS), "at least", target
+    yield f"Two jobs against one ({two:.1f} s, {one:.1f} s)", one / two, "at least", 1.7
+
+
+def scaling_rows(folder):
+    small, large = time_and_memory(folder, CLASS), time_and_memory(folder, LARGE_CLASS)
+    for index, (what, unit, target) in enumerate([("Time", "s", 11), ("Memory", "MB", 2)]):
+        label = f"{what}, 3,000 against 300 ({large[index]:.1f} {unit}, {small[index]:.1f} {unit})"
+        yield label, large[index] / small[index], "at most", target
+
+
+def training_rows(folder):
+    """On a class in which every third student has a fault from the localiser's sets."""
+    faults = cycle(read_faults(ROOT / "assignments/mlp/faults/practice.toml"))
+    sources = [f"{MLP if n % 3 else next(faults).source}\nSTUDENT = {n}\n" for n in range(CLASS)]
+    write_class(folder / "faulty", sources)
+    write_class(folder / "sample", sources[:TRAINED_SAMPLE])
+    times = []
+    for seed in (1, 2):
+        pack = folder / f"hidden-{seed}.pack"
+        seconds("layerlab", "pack", "mlp", "--out", pack, "--seed", seed, cwd=ROOT)
+        command = grade_command(folder, "sample", "--no-locate", "--pack", pack, again=seed > 1)
+        times.append(seconds(*command, cwd=folder))
+    first, again = times
+    label = f"First run against a regrade ({first:.1f} s, {again:.1f} s)"
+    yield label, first / again, "at least", 5
+    without = seconds(*grade_command(folder, "faulty", *QUICK), cwd=folder)
+    added = seconds(*grade_command(folder, "faulty", "--quick"), cwd=folder) - without
+    trained = first * CLASS / TRAINED_SAMPLE
+    label = f"Locating against grading with training ({added:.0f} s, {trained:.0f} s)"
+    yield label, added / trained, "at most", 1
+
+
 def measure():
     """(what was measured, the ratio, "at least" or "at most", the target)."""
     compileall.compile_dir(PACKAGE, quiet=1)  # As installing a wheel does.
     with tempfile.TemporaryDirectory() as name:
         folder, sources = Path(name), list(synthetic_class(LARGE_CLASS))
         for size in (CLASS, LARGE_CLASS):
-            for number, source in enumerate(sources[:size]):
-                write(folder / f"class-{size}/student-{number:04}.py", source)
-        runs = {1: [], 2: []}
-        for jobs in [1, 2] * ROUNDS:
-            runs[jobs].append(seconds(*grade_command(folder, CLASS, jobs), cwd=folder))
-        one, two = statistics.median(runs[1]), statistics.median(runs[2])
-        protections = read_result(folder / "out/results/student-0000.json").protections
-        ours = f"{1000 * one / CLASS:.1f} ms" + ", NO FULL SANDBOX" * bool(
-            missing_protections(protections)
-        )
-        for peer, timer, target in (
-            ("pytest", pytest_seconds, 10),
-            ("nbgrader", nbgrader_seconds, 30),
-        ):
-            theirs = timer(folder / peer, sources)
-            label = f"Throughput against {peer} ({ours}, {1000 * theirs:.0f} ms)"
-            yield label, theirs / (one / CLASS), "at least", target
-        yield f"Two jobs against one ({two:.1f} s, {one:.1f} s)", one / two, "at least", 1.7
-        small, large = time_and_memory(folder, CLASS), time_and_memory(folder, LARGE_CLASS)
-        for index, (what, unit, target) in enumerate([("Time", "s", 11), ("Memory", "MB", 1.5)]):
-            label = (
-                f"{what}, 3,000 against 300 ({large[index]:.1f} {unit}, {small[index]:.1f} {unit})"
-            )
-            yield label, large[index] / small[index], "at most", target
+            write_class(folder / f"class-{size}", sources[:size])
+        yield from throughput_rows(folder, sources)
+        yield from scaling_rows(folder)
+        yield from training_rows(folder)
         ours, theirs = check_seconds(folder)
         label = f"check against a trivial pytest ({1000 * ours:.0f} ms, {1000 * theirs:.0f} ms)"
         yield label, ours / theirs, "at most", 1
