@@ -21,7 +21,7 @@ WINE = {
     "WINEDLLOVERRIDES": "mscoree,mshtml=",
 }
 # pip reads a requirement's platform marker as this machine's, so it would leave these out.
-ONLY_ON_WINDOWS = ("colorama", "psutil", "tzdata")
+ONLY_ON_WINDOWS = ("colorama", "tzdata")
 
 # Wine 8 lacks a DLL of Windows 10 that math-core needs, so formulas in lessons are not tested.
 WITHOUT_FORMULAS = """
@@ -111,13 +111,13 @@ def test_a_class_gets_the_grades_that_it_gets_on_linux(tmp_path):
     (tmp_path / "class").mkdir()
     for student, (source, _) in work.items():
         (tmp_path / f"class/{student}.py").write_text(source, encoding="utf-8")
-    command = ("grade", "mlp", "class", "--out", "out", "--quick", "--timeout", 2, "--no-locate")
+    command = ("grade", "mlp", "class", "--out", "out", "--quick", "--timeout", 1, "--no-locate")
     done = layerlab(*command, "--jobs", 2, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     results = [read_result(path) for path in (tmp_path / "out/results").glob("*.json")]
-    assert len(results) == len(work) and all(result.final for result in results)
     found = {result.student.replace("_", " ").replace("-", " "): result for result in results}
     assert {name: failures(found[name]) for name in work} == {k: v[1] for k, v in work.items()}
+    assert [name for name in work if not found[name].final] == ["loops natively"]
 
 
 def test_a_worker_that_is_ended_from_outside_is_tried_again(tmp_path):
@@ -126,11 +126,9 @@ import os, sys
 from layerlab.catalog import public_pack
 from layerlab.formats.submission import SourceFile, Submission
 from layerlab.grading import Grader
-from layerlab.grading.runners import clocks
 work = Submission({"mlp": SourceFile("mlp.py", open("mlp.py", encoding="utf-8").read())})
 with Grader(public_pack("mlp"), quick=True) as grader, grader.open(work) as session:
     worker = session.load()._process.pid
-    assert clocks.cpu_seconds(worker) > 0
     os.kill(worker, 15)
     print(session.run(grader.pack.task("ReLU")).faults)
 """

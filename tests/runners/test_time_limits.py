@@ -40,6 +40,14 @@ def test_code_within_the_limit_passes_although_a_busy_machine_slows_it(grade, sl
     assert (failures(result), result.review, result.final) == ({}, [], True)
 
 
+def test_a_worker_times_itself_where_its_clock_cannot_be_read(grade, monkeypatch):
+    """It is still CPU time, so a wait costs nothing."""
+    monkeypatch.setattr(clocks, "cpu_seconds", lambda pid: None)
+    napping = in_relu("NAPS and time.sleep(NAPS.pop())") + f"NAPS = [{1.8 * LIMIT}]\n"
+    assert failures(grade(napping, "ReLU")) == {}
+    assert failures(grade(taking(1.65), "ReLU")) == {"ReLU": "timeout"}
+
+
 def test_a_timeout_that_load_might_explain_is_not_final(grade):
     result = grade(taking(1.65), "ReLU")
     assert (failures(result), result.final) == ({"ReLU": "timeout"}, False)

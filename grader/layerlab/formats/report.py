@@ -92,7 +92,7 @@ class Report:
     """Where each method is written; a function is under ""."""
     output: str = ""
     cpu_seconds: float = 0.0
-    """Measured from outside the worker where the system allows it, and else the wall time."""
+    """Measured from outside the worker where the system allows it, and else by the worker."""
 
     @property
     def faults(self) -> list[Fault]:

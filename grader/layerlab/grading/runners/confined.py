@@ -25,6 +25,7 @@ PATIENT_LOSSES, MOST_LOSSES = 4, 40
 HURRIED_SECONDS = 0.5
 CONFINING_SECONDS = 60
 MOST_NOTES = 200
+_SHORTEST_SECONDS = 1e-6
 
 
 class ConfinedRunner:
@@ -199,7 +200,8 @@ class ConfinedSession:
             if self._progress:
                 self._progress(task.name, int(message["batches"]), float(message["loss"]))
         report = Report.parse(message)
-        report.cpu_seconds = worker.used()
+        # Where its clock cannot be read there is no sandbox either, so its word must do.
+        report.cpu_seconds = worker.used() or max(_SHORTEST_SECONDS, float(message["seconds"]))
         if not (report.fault or probe or len(report.cases) == len(task.cases)):
             raise ValueError("cases are missing")
         if report.cpu_seconds > MARGIN * limit:

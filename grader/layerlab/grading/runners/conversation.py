@@ -41,21 +41,16 @@ class Conversation:
     def allow(self, cpu_seconds: float, silent_seconds: float = math.inf) -> None:
         """Start the clock for the next piece of work, and for each gap between its messages."""
         self._limit, self._silent_limit = cpu_seconds, silent_seconds
-        self._wall_at_start = self._last_poll = time.perf_counter()
+        self._last_poll = time.perf_counter()
         self._cpu_at_start = self._cpu_seen = clocks.cpu_seconds(self._process.pid)
-        self._used_when_heard = self._watched_seconds = 0.0
+        self._used_when_heard = self._watched_seconds = self._silent_seconds = 0.0
         self._idle_polls = 0
         self._queued_at_first_silence: float | None = None
 
-    def used(self) -> float:
-        """CPU seconds since `allow`, or wall seconds where those cannot be read."""
-        wall = time.perf_counter() - self._wall_at_start
-        if self._cpu_at_start is None:
-            return wall
-        # The clock of a worker that has just died can no longer be read.
-        cpu = (clocks.cpu_seconds(self._process.pid) or self._cpu_at_start) - self._cpu_at_start
-        # Within one tick of a coarse CPU clock, the wall clock is the better measure.
-        return min(max(wall, cpu), cpu + clocks.CPU_TICK)
+    def used(self) -> float | None:
+        """CPU seconds since `allow`, where those can be read."""
+        now = clocks.cpu_seconds(self._process.pid)
+        return None if now is None or self._cpu_at_start is None else now - self._cpu_at_start
 
     def send(self, *messages: bytes) -> None:
         self._process.connection.settimeout(SEND_SECONDS)
@@ -83,7 +78,8 @@ class Conversation:
                 return message
             if message["event"] == "stopped":
                 raise self._stopped(message)
-            self._idle_polls, self._used_when_heard = 0, self.used()
+            self._idle_polls, self._used_when_heard = 0, self.used() or 0.0
+            self._silent_seconds = 0.0
             self._enforce_limits()
             if message["event"] != "alive":
                 return message
@@ -103,12 +99,16 @@ class Conversation:
     def _enforce_limits(self) -> None:
         # A longer gap than a poll means that this process was paused, or the machine asleep.
         now = time.perf_counter()
-        self._watched_seconds += min(now - self._last_poll, 2 * POLL_SECONDS)
+        watched = min(now - self._last_poll, 2 * POLL_SECONDS)
+        self._watched_seconds += watched
+        self._silent_seconds += watched
         self._last_poll = now
-        used = self.used() if self._cpu_at_start is not None else 0.0
-        left = min(self._limit, self._used_when_heard + self._silent_limit) - used
-        if left < -GRACE_SECONDS:
+        allowed = min(self._limit, self._used_when_heard + self._silent_limit)
+        if (self.used() or 0.0) > allowed + GRACE_SECONDS:
             fault = Fault("timeout", stuck_in=NATIVE_CODE)
+        elif self._cpu_at_start is None and self._silent_seconds > 2 * allowed + 10:
+            # Without its CPU clock, a loop in native code cannot be told from a pause.
+            fault = Fault("timeout", stuck_in=NATIVE_CODE, doubtful=True)
         elif self._watched_seconds > 10 * self._limit + 60:
             fault = Fault("timeout", doubtful=True)
         elif self._idle_polls * POLL_SECONDS > 2 * idle_seconds(self._limit):

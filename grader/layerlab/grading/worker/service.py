@@ -91,8 +91,8 @@ class Worker:
         self._watchdog.allow(request["cpu_seconds"], request["call_limits"])
         reply = answer(request, self._setting)
         spoiled = self._shared is None or self._shared.has_changed()
-        self._watchdog.rest()
-        self.send(event="done", output=self._console.take(), spoiled=spoiled, **reply)
+        reply |= {"seconds": self._watchdog.rest(), "output": self._console.take()}
+        self.send(event="done", spoiled=spoiled, **reply)
 
     def call(self, job: str, request: dict[str, Any], cpu_seconds: float) -> None:
         self._console.attach()

@@ -8,7 +8,7 @@ import os
 import sys
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
-from time import process_time, sleep
+from time import perf_counter, process_time, sleep
 from types import FrameType
 from typing import Any
 
@@ -18,18 +18,25 @@ from layerlab.kinds.common.faults import Sources, stack
 TICK = 0.05
 # Code that is asleep uses almost no CPU time, so a CPU limit alone would never stop it.
 IDLE_SHARE = 0.02
+# Windows charges CPU time in whole ticks of its clock.
+CPU_TICK = 1 / 64 if sys.platform == "win32" else 0.0
 
 
 class Period:
     """One piece of work under one limit, as seen at each tick."""
 
     def __init__(self, cpu_seconds: float, call_limits: Mapping[str, float]) -> None:
-        self.start = process_time()
+        self.start, self._wall_at_start = process_time(), perf_counter()
         self.cpu_seconds, self.call_limits = cpu_seconds, call_limits
         self.history: deque[float] = deque(maxlen=round(idle_seconds(cpu_seconds) / TICK))
         self.classes: dict[str, int] = {}
         self.calls: dict[FrameType, float] = {}
         """The student's calls under way, innermost first, and when each was first seen."""
+
+    def used(self) -> float:
+        """CPU seconds. Within one tick of a coarse CPU clock, the wall clock is the finer."""
+        cpu, wall = process_time() - self.start, perf_counter() - self._wall_at_start
+        return min(wall, cpu + CPU_TICK)
 
     def observe(self, frame: FrameType | None, sources: Sources) -> None:
         self.history.append(now := process_time())
@@ -73,8 +80,10 @@ class Watchdog:
         """`call_limits` has the CPU seconds for any one call of some functions, by name."""
         self._period = Period(cpu_seconds, call_limits or {})
 
-    def rest(self) -> None:
-        self._period = None
+    def rest(self) -> float:
+        """Stop watching, and give the CPU seconds used since `allow`."""
+        period, self._period = self._period, None
+        return period.used() if period else 0.0
 
     def _watch(self) -> None:
         while True:
