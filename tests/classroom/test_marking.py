@@ -55,12 +55,13 @@ WRITTEN = answers("Because.\n\nAnd so.")
     [
         {"solution/mlp.py": RIGHT, "answers/mlp.md": WRITTEN, "answers/cnn.md": answers("Other.")},
         {"mlp.py": RIGHT, "mlp-1.md": WRITTEN.replace("\n", "\r\n").encode("utf-16")},
+        {"mlp.py": RIGHT, "my thoughts.txt": WRITTEN, "cnn.md": answers("Other.")},
         {"work.zip": zipped({"a/solution/mlp.py": RIGHT, "a/answers/mlp.md": WRITTEN})},
         {"Copy of work.ipynb": notebook(RIGHT, *cells(with_ids=True))},
         {"work.zip": zipped({"mine.ipynb": notebook(RIGHT, *cells(with_ids=False))})},
         {"mlp.ipynb": notebook(RIGHT, *cells(True)), "answers/mlp.md": answers("", "")},
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_answers_are_found_in_a_workspace_or_a_notebook(files):
     data = {

@@ -55,7 +55,7 @@ def test_training_is_repeated_only_when_it_could_differ(tmp_path, made):
     assert trains(WRONG_RELU)
     assert trains(WRONG_RELU, memory_mb=900)
     stored = tmp_path / "out/.runs/ann"
-    stored.write_bytes(stored.read_bytes()[:-1] + b"?")
+    stored.write_bytes(stored.read_bytes()[:-1] + b"!")
     assert trains(WRONG_RELU, PACKS[1], memory_mb=900)
 
 
@@ -105,8 +105,10 @@ def test_any_history_of_edits_and_packs_ends_as_a_fresh_run_does(benches, monkey
     monkeypatch.setattr(runs, "COSTLY_SECONDS", 0)
     chance, applied, memory, spared = random.Random(seed), [], b"", 0
     for _ in range(12):
-        edit = chance.choice(EDITS + applied * 3)
-        applied = [e for e in applied if e != edit] if edit in applied else [*applied[-2:], edit]
+        if chance.random() < 0.7:
+            edit = chance.choice(EDITS + applied * 3)
+            kept = [other for other in applied if other != edit]
+            applied = kept if edit in applied else [*kept[-2:], edit]
         source = START
         for old, new in applied:
             source = source.replace(old, new)

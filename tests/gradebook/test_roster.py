@@ -74,12 +74,13 @@ def column(rows, name):
         "Spring term,,\n\n" + PLAIN.replace(",", ", ").replace("4822", "4822.0") + ",,,,\n",
         PLAIN.replace("2026-03-13 21:14", "3/13/2026 9:14:09 PM").replace("0123", '="0123"'),
         PLAIN.replace("2026-03-13", "13/03/2026") + PLAIN.splitlines()[2],
+        "```csv\n" + PLAIN.replace("2026-03-13 21:14", "46094.8847222222") + "```\n",
         MOODLE,
         MOODLE.replace("Friday, 13 March 2026, 9:14 PM", "viernes, 13 de marzo de 2026, 21:14"),
         GERMAN.encode("utf-8-sig"),
         workbook(),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_roster_reads_the_same_however_it_is_saved(tmp_path, sheet):
     people = roster_of(tmp_path, sheet).people
@@ -169,6 +170,21 @@ def test_of_a_groups_submissions_the_latest_counts_or_a_person_looks(
     results = [result("ann", 9, platform="folder"), result("bob", 3, platform="folder")]
     _, rows = run(tmp_path, [sheet], results)
     assert {(row["score"], row["needs_review"]) for row in rows.values()} == {(score, flagged)}
+
+
+def test_sheets_are_joined_by_id_or_name_but_not_by_a_number_that_coincides(tmp_path):
+    plain = "id,name,group\n31,Mara Quill,G\n7,Bo Birch,H"
+    moodle = "Identifier,Full name\nParticipant 31,Bo Birch\nParticipant 32,Mara Quill"
+    people = roster_of(tmp_path, plain, moodle).people
+    assert [(p.ids, p.group) for p in people] == [(["32", "31"], "G"), (["31", "7"], "H")]
+
+
+def test_a_number_that_is_two_peoples_goes_by_the_platform_or_to_neither(tmp_path):
+    sheet = "Student,ID,SIS User ID,Section\nA,1,2,\nB,2,9,"
+    _, rows = run(tmp_path, [sheet], [result("2", name="b")])
+    assert (rows["2"]["name"], rows["1"]["score"]) == ("B", "0")
+    summary, _ = run(tmp_path, [sheet], [result("2", platform="folder")])
+    assert "Not on the roster" in summary.warnings[0]
 
 
 def test_the_roster_is_read_again_and_survives_a_move(tmp_path):

@@ -10,6 +10,7 @@ from pathlib import Path
 from layerlab import __version__
 from layerlab.catalog import PACKAGE
 from layerlab.classroom.gradebook.grades import Grade, signed
+from layerlab.classroom.names import folded
 from layerlab.classroom.records import Work
 from layerlab.files import write_atomically
 from layerlab.formats.result import Result
@@ -40,8 +41,9 @@ def refresh_pages(out_dir: Path, grade: Grade, read_work: Callable[[Grade], Work
 
 def remove_other_pages(out_dir: Path, students: set[str]) -> None:
     """The page of someone who has no grade any more must not be handed out."""
+    names = set(map(folded, students))
     for path in [*out_dir.glob("feedback/*.html"), *out_dir.glob("staff/*.html")]:
-        if path.stem not in students and b"<!-- layerlab " in path.read_bytes():
+        if folded(path.stem) not in names and b"<!-- layerlab " in path.read_bytes():
             path.unlink()
 
 

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from layerlab.classroom.gradebook.members import Member
-from layerlab.classroom.gradebook.roster import Person, Roster, comparable
+from layerlab.classroom.gradebook.roster import Roster, comparable
+from layerlab.classroom.gradebook.roster_sheets import Person
 from layerlab.classroom.gradebook.values import id_key, name_words, some
 from layerlab.classroom.names import folded, unused_name
 
@@ -83,7 +84,7 @@ class _Matcher:
         self._match_names([stored for stored in results if not self._match(stored)], roster)
 
     def _party(self, person: Person) -> _Party:
-        return self.parties[id_key(person.group) or id(person)]
+        return self.parties[_group_key(person) or id(person)]
 
     def _give(self, stored: Stored, person: Person) -> None:
         self._party(person).results.append(stored)
@@ -92,18 +93,20 @@ class _Matcher:
     def _match(self, stored: Stored) -> bool:
         name, platform = stored.known("name"), stored.known("platform")
         groups = self._groups.get(_squashed(name), [])
-        for detail in ("id", "email", "sid"):
+        for detail in ("email", "id", "sid"):
             key = stored.known(detail)
             people = self._ids.get(comparable(key), []) if key else []
-            for closer in (lambda p: p.ids[:1], lambda p: p.ids):
-                people = [p for p in people if id_key(key) in map(id_key, closer(p))] or people
+            people = [p for p in people if id_key(key) in map(id_key, p.ids)] or people
+            # One person's number on the platform may be another's student number.
+            main = [p for p in people if p.platform in ("", platform)]
+            people = [p for p in main if comparable(p.ids[0]) == comparable(key)] or people
             if len(people) != 1:
                 continue
             person = people[0]
             # A team's number in Moodle, or a number from another system, may be anyone's.
             is_sure = platform not in _NUMBERING or detail != "id" or stored.is_pinned
             is_sure |= platform == person.platform == "canvas"
-            is_of_group = platform == "canvas" and id_key(person.group) in groups
+            is_of_group = platform == "canvas" and _group_key(person) in groups
             is_team = platform == "moodle" and bool(groups)
             if is_sure or is_of_group or (not is_team and _names_agree(name, person, platform)):
                 self._give(stored, person)
@@ -192,6 +195,10 @@ def _identity(person: Person, own: Stored | None) -> dict[str, Any]:
     if others and not who.get("sid"):
         details["sid"] = others[0]
     return who | {detail: value for detail, value in details.items() if value}
+
+
+def _group_key(person: Person) -> str:
+    return comparable(person.group.rstrip("."))
 
 
 def _moment(text: str) -> datetime:

@@ -53,11 +53,11 @@ def read_text(path: Path, encoding: str | None = None) -> Text:
         text = _in_encoding(data, encoding, path)
     else:
         text = decode(data, _CODE_PAGES)
-    if text is None or "\x00" in text.content.rstrip("\x00"):
+    if text is None or text.content.count("\x00") > len(text.content) / 5:
         raise LayerlabError(f"The encoding of {path} is unknown. Save it as CSV (UTF-8).")
     if not text.content.strip():
         raise LayerlabError(f"{path} is empty.")
-    return text._replace(content=text.content.rstrip("\x00\x1a"))
+    return text._replace(content=text.content.replace("\x00", "").rstrip("\x1a"))
 
 
 def _in_encoding(data: bytes, encoding: str, path: Path) -> Text:
@@ -100,8 +100,9 @@ def _rows(text: str, source: str, separator: str, padded: bool, comments: bool) 
         for line in io.StringIO(text, newline=""):
             # A comment may hold a lone quote, so it is dropped before the parser sees it.
             is_comment = comments and between_rows and re.match(r'\s*"?#(\s|$)', line)
+            is_fence = between_rows and re.fullmatch(r"```\w*\s*", line)
             between_rows = False
-            yield "\n" if is_comment else line
+            yield "\n" if is_comment or is_fence else line
 
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=padded, strict=True)
     line = 1

@@ -106,6 +106,10 @@ def parse_deadline(cell: str, day_first: bool | None = None) -> datetime:
 
 def parse_time(cell: str, day_first: bool | None = None) -> datetime:
     """When work was handed in, to the minute. A date alone means the start of that day."""
+    if re.fullmatch(r"[4-6]\d{4}([.,]\d+)?", tidy(cell)):
+        # A spreadsheet's count of days, which is left when a cell loses its format.
+        seconds = round(float(tidy(cell).replace(",", ".")) * 86_400)
+        return datetime(1899, 12, 30) + timedelta(minutes=seconds // 60)
     return _moment(cell, day_first, "submitted_at", (0, 0))
 
 

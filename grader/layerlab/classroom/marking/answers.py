@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from layerlab.catalog import assignment_names
 from layerlab.formats.answers import FOLDER, read_answers
 from layerlab.formats.submission import Submission
 from layerlab.grading.intake.archives import Unpacker
@@ -24,6 +25,7 @@ def find_answers(files: list[File], assignment: str, submission: Submission) -> 
     graded = submission.modules[assignment].path if assignment in submission.modules else ""
     found: dict[int, dict[str, str]] = {}
     likely = [f for f in _opened(files) if _may_hold_answers(f, assignment, graded)]
+    likely.sort(key=lambda file: assignment not in file.name.lower() and file.path != graded)
     for file in likely[:_MOST_FILES]:
         for number, answer in _answers_in(file).items():
             if text := _PLACEHOLDER.sub("", answer).strip():
@@ -46,12 +48,18 @@ def _opened(files: list[File]) -> Iterator[File]:
 
 
 def _may_hold_answers(file: File, assignment: str, graded: str) -> bool:
-    name = module_name(file.name.partition(".")[0]).lower()
     if file.path == graded:
         return ".ipynb" in file.name.lower()
+    name = module_name(file.name.partition(".")[0]).lower()
     if file.name.lower().endswith(".ipynb"):
         return name == assignment
-    return file.name.lower().endswith((".md", ".txt")) and name in (assignment, FOLDER)
+    if not file.name.lower().endswith((".md", ".txt")) or "handouts/" in file.path:
+        return False
+    if file.size > MB:
+        return False
+    # A workspace holds the answers to every assignment. Elsewhere, any name will do.
+    is_anothers = f"{FOLDER}/" in file.path or name in assignment_names()
+    return name == assignment or not is_anothers
 
 
 def _answers_in(file: File) -> dict[int, str]:

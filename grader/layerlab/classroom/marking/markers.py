@@ -1,5 +1,6 @@
 """What markers are handed: a page for each question, and sheets of the answers still to mark."""
 
+import hashlib
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -27,16 +28,17 @@ class _Answer:
 
 
 class MarkersFiles:
-    """A sheet in which anything was entered is never written to again."""
+    """A sheet that anyone has changed is never written to again."""
 
     def __init__(self, folder: GradedFolder, marks: Marks, markers: list[str]) -> None:
         self._folder, self._marks = folder, marks
         self._path = folder.path / FOLDER
         stored = folder.read(_MEMORY, lambda data: (data["markers"], data["sheets"]), "Delete it.")
-        earlier, sheets = stored or ([], [])
+        earlier, sheets = stored or ([], {})
         self._markers: list[str] = list(dict.fromkeys(markers)) or earlier
         self._markers_changed = self._markers != earlier
-        self._ours = {self._path / name for name in sheets}
+        self._written: dict[str, str] = sheets
+        """The checksum of each sheet as it was written."""
         self._answers: list[_Answer] = []
         self.pages: list[Path] = []
 
@@ -54,20 +56,24 @@ class MarkersFiles:
                 self._answers.append(_Answer(team[0], written, valid))
 
     def write(self, assignment: str) -> None:
-        blank = {path for path in self._ours if self._marks.sheets.get(path) is False}
+        blank = {path for path in self._marks.sheets if self._is_untouched(path)}
         unlisted = self._share_out(blank)
         taken = {folded(path.stem) for path in self._marks.sheets if path not in blank}
-        sheets = set()
+        sheets = {}
         for marker in dict.fromkeys(answer.marker for answer in unlisted):
-            sheets.add(path := self._path / f"{_sheet_name(marker, taken)}.csv")
+            path = self._path / f"{_sheet_name(marker, taken)}.csv"
             text = _sheet([answer for answer in unlisted if answer.marker == marker])
-            if not path.exists() or path.read_bytes() != text.encode("utf-8", "replace"):
+            sheets[path.name] = _checksum(text.encode("utf-8", "replace"))
+            if path not in blank or self._written[path.name] != sheets[path.name]:
                 write_atomically(path, text)
-        for path in blank - sheets:
-            path.unlink(missing_ok=True)
-        names = sorted(path.name for path in sheets)
-        self._folder.write(_MEMORY, {"markers": self._markers, "sheets": names})
+        for path in blank:
+            if path.name not in sheets:
+                path.unlink(missing_ok=True)
+        self._folder.write(_MEMORY, {"markers": self._markers, "sheets": sheets})
         self._write_pages(assignment)
+
+    def _is_untouched(self, path: Path) -> bool:
+        return path.is_file() and self._written.get(path.name) == _checksum(path.read_bytes())
 
     def _share_out(self, blank: set[Path]) -> list[_Answer]:
         """Give every answer a marker. Gives the unmarked ones that no sheet in use lists."""
@@ -103,6 +109,10 @@ class MarkersFiles:
             )
             self.pages.append(self._path / f"question-{number}.html")
             write_atomically(self.pages[-1], page)
+
+
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def _sheet_name(marker: str, taken: set[str]) -> str:

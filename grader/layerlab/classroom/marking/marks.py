@@ -71,14 +71,14 @@ class Marks:
         self.warnings: list[str] = []
         self._questions = {question.number: question for question in questions}
         self._rows: dict[tuple[str, int], list[MarkRow]] = defaultdict(list)
-        self.sheets: dict[Path, bool] = {}
-        """For each sheet, whether anything was entered in it."""
-        for path in sorted((out_dir / FOLDER).glob("*")):
-            if path.suffix.lower() in _SHEETS and not path.name.startswith((".", "~$")):
-                rows = self._read(path)
-                self.sheets[path] = any(row.points is not None or row.comment for row in rows)
-                for row in rows:
-                    self._file(row, directory)
+        self.sheets = [
+            path
+            for path in sorted((out_dir / FOLDER).glob("*"))
+            if path.suffix.lower() in _SHEETS and not path.name.startswith((".", "~$"))
+        ]
+        for path in self.sheets:
+            for row in self._read(path):
+                self._file(row, directory)
 
     def rows(self, students: Iterable[str], question: Question) -> list[MarkRow]:
         return [row for name in students for row in self._rows.get((name, question.number), [])]

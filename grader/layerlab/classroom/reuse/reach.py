@@ -41,6 +41,7 @@ class _Statement:
     module: str
     path: str
     node: ast.stmt
+    parts: list[ast.AST]
     mentions: set[str]
     defines: str | None
     """Its name, if running it does nothing but define that."""
@@ -67,7 +68,7 @@ class Code:
         places = [
             (item.path, node.lineno)
             for item in reached
-            for node in ast.walk(item.node)
+            for node in item.parts
             if isinstance(node, ast.stmt | ast.expr)
         ]
         return Reach(digest(notebooks, syntax), places)
@@ -93,7 +94,7 @@ class Code:
         dunders = {name for name in item.mentions if name.startswith("__")}
         if item.mentions & _INTROSPECTION or not dunders <= _PLAIN_DUNDERS:
             return False
-        for node in ast.walk(item.node):
+        for node in item.parts:
             if isinstance(node, ast.Import):
                 modules = [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom):
@@ -120,7 +121,8 @@ def _statements(submission: Submission) -> list[_Statement] | None:
             if any(map(_hooks_into_classes, parts)):
                 return None
             mentions = {name for part in parts if (name := _name_in(part))}
-            statements.append(_Statement(module, file.path, node, mentions, _only_defines(node)))
+            defines = _only_defines(node)
+            statements.append(_Statement(module, file.path, node, parts, mentions, defines))
     return statements
 
 
@@ -175,7 +177,7 @@ def _keeps_no_state(item: _Statement) -> bool:
     # Such as setattr, np.seterr and random.setstate.
     if any(name.startswith(("set", "delattr")) for name in item.mentions - {"set", "setdefault"}):
         return False
-    for node in ast.walk(item.node):
+    for node in item.parts:
         if isinstance(node, ast.Global):
             return False
         is_changed = isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load)

@@ -29,17 +29,21 @@ _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
 class Memory:
-    """One student's costly runs: for each task, the key of the run and its report."""
+    """One student's costly runs: by the key of each, its task's name and its report."""
 
     def __init__(self, stored: bytes) -> None:
         checksum, data = stored[:_CHECKSUM_SIZE], stored[_CHECKSUM_SIZE:]
         is_whole = hashlib.sha256(data).digest() == checksum
         self.runs: dict[str, tuple[str, dict[str, Any]]] = codec.loads(data) if is_whole else {}
+        self.used: set[str] = set()
 
     def to_bytes(self) -> bytes:
-        if not self.runs:
+        """Without the runs that newer ones of the same task have replaced."""
+        renewed = {self.runs[key][0] for key in self.used}
+        kept = {k: run for k, run in self.runs.items() if k in self.used or run[0] not in renewed}
+        if not kept:
             return b""
-        data = codec.dumps(self.runs)
+        data = codec.dumps(kept)
         return hashlib.sha256(data).digest() + data
 
 
@@ -109,23 +113,26 @@ class _Session:
         return Code(self._submission)
 
     def _recall(self, task: Task) -> Report | None:
-        if task.name not in self._memory.runs or not self._is_independent(task):
+        remembered = {name for name, _ in self._memory.runs.values()}
+        if task.name not in remembered or not self._is_independent(task):
             return None
         if not self._is_loaded:
             # The result also tells what the sandbox enforced, and which statements failed.
             self._session.run(replace(task, cases=[]))
             self._is_loaded = True
         key, reach = self._key(task)
-        stored_key, stored = self._memory.runs[task.name]
         try:
-            return _restored(stored, reach.places) if key == stored_key else None
+            report = _restored(self._memory.runs[key][1], reach.places)
         except LookupError:
             return None
+        self._memory.used.add(key)
+        return report
 
     def _keep(self, task: Task, report: Report) -> None:
         if self._is_independent(task):
             key, reach = self._key(task)
-            self._memory.runs[task.name] = (key, _portable(report, reach.places))
+            self._memory.runs[key] = (task.name, _portable(report, reach.places))
+            self._memory.used.add(key)
 
     def _is_independent(self, task: Task) -> bool:
         """Training has a worker to itself. Ordinary tasks share one."""

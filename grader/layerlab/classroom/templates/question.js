@@ -50,7 +50,9 @@ function save() {
   const text = ["\ufeffstudent,question,points,comment,marker,version", ...rows, ""].join("\r\n");
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-  link.download = `${[assignment, "question", question, byId("marker").value].filter(Boolean).join("-")}.csv`;
+  // With the time in its name, it cannot replace an earlier file, whose marks it may lack.
+  const now = new Date().toISOString().slice(0, 19).replaceAll(":", "");
+  link.download = `${[assignment, "question", question, byId("marker").value, now].filter(Boolean).join("-")}.csv`;
   link.click();
 }
 

@@ -74,7 +74,7 @@ function drawRow(student) {
   add(head, graded ? "a" : "span", { href, textContent: student.name });
   const aside = [student.name === student.id ? "" : student.id, sign("kept", "(earlier work)"), sign("pinned", "(pinned)")];
   add(head, "span", { className: "quiet", textContent: ` ${aside.join(" ")}` });
-  const total = graded ? rounded(student.score) + sign("adjusted", "*") + sign("unmarked", "…") : "?";
+  const total = graded ? rounded(student.score) + sign("adjusted", "*") + sign("unmarked", " + ?") : "?";
   add(row, "td", { className: "total", textContent: total, title: student.reason });
   legend.tasks.forEach(([task, maximum], index) => {
     const cell = student.cells[index];
@@ -87,7 +87,7 @@ function drawRow(student) {
     const points = student.written[index] ?? null;
     const isBlank = points === null || (!points && student.marks.includes("absent"));
     const className = isBlank ? "blank" : shade({ status: points < maximum ? "wrong" : "passed", score: points });
-    add(row, "td", { className, textContent: points === null ? "…" : isBlank ? "·" : rounded(points) });
+    add(row, "td", { className, textContent: points === null ? "?" : isBlank ? "·" : rounded(points) });
   });
   return row;
 }
