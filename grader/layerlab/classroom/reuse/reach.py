@@ -24,6 +24,8 @@ _CONSTANT_PARTS = (
     *(ast.Attribute, ast.BinOp, ast.Constant, ast.Name, ast.Tuple, ast.UnaryOp),
     *(ast.expr_context, ast.operator, ast.unaryop),
 )
+# The syntax tree of more would take much memory, outside the sandbox.
+_LONGEST_CODE = 300_000
 
 Place = tuple[str, int]
 
@@ -109,6 +111,8 @@ class Code:
 
 
 def _statements(submission: Submission) -> list[_Statement] | None:
+    if sum(len(file.text) for file in submission.modules.values()) > _LONGEST_CODE:
+        return None
     statements = []
     for module, file in submission.modules.items():
         try:
