@@ -266,6 +266,7 @@ ODD_ENTRIES = [
     {"HW_ann_attempt_2026-03-02-21-14-09_mlp.py": work("ann")},
     {"submission_metadata.yml": "bob:\n  :submitters: [{':name': Ann}]"},
     {"submission_metadata.yml": "a: ["},
+    {"397063-2557369 - Ann - Sep 24, 2026 926 PM/mlp.py": work("ann")},
     {"submitted/x/mlp/mlp.py": work("ann")},
     {"mlp.py": work("ann")},
     {"solution/mlp.py": work("ann")},

@@ -11,7 +11,14 @@ from pathlib import Path
 
 from layerlab.classroom.handins import Handin, identity
 from layerlab.classroom.names import folded, unused_name
-from layerlab.classroom.platforms import blackboard, canvas, gradescope, moodle, nbgrader
+from layerlab.classroom.platforms import (
+    blackboard,
+    brightspace,
+    canvas,
+    gradescope,
+    moodle,
+    nbgrader,
+)
 from layerlab.classroom.stores import ROOT, Entry, FolderStore, Store
 from layerlab.errors import LayerlabError, unknown
 from layerlab.grading.intake.candidates import module_name
@@ -38,6 +45,7 @@ _READERS: dict[str, Callable[[_Level], tuple[list[Handin], list[Entry]]]] = {
     "gradescope": lambda level: gradescope.read(level.store, level.entries),
     "moodle": lambda level: moodle.read(level.entries),
     "blackboard": lambda level: blackboard.read(level.store, level.entries),
+    "brightspace": lambda level: brightspace.read(level.store, level.entries),
     "canvas": lambda level: canvas.read(level.entries),
 }
 LAYOUTS = (*_READERS, "nbgrader", PLAIN)

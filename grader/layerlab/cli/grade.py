@@ -55,7 +55,8 @@ MARKERS = click.option(
 @click.option(
     "--layout",
     metavar="NAME",
-    help="Read SUBMISSIONS as canvas, moodle, blackboard, gradescope, nbgrader or folder.",
+    help="Read SUBMISSIONS as canvas, moodle, blackboard, brightspace, gradescope, nbgrader or "
+    "folder.",
 )
 @click.option("--no-locate", is_flag=True, help="Skip the search for suspect lines.")
 @click.option(

@@ -76,6 +76,8 @@ class Adjustments:
     warnings: list[str] = field(default_factory=list)
     decided_at: dict[str, float] = field(default_factory=dict)
     """For each row that decides on a student's work: its raw score when the row was first seen."""
+    slip_days: dict[str, int] = field(default_factory=dict)
+    """How many each student has left. Only a term sets them."""
 
     def error(self, line: int, problem: str) -> LayerlabError:
         return LayerlabError(f"{self.source}, line {line}: {problem}.")
@@ -161,8 +163,8 @@ def _entry(row: Row, columns: dict[str, int], day_first: bool | None) -> Entry:
     readers: dict[str, Any] = {
         "student": tidy,
         "due": lambda cell: parse_deadline(cell, day_first),
-        "late_penalty": _penalty,
-        "penalty_per_day": _penalty,
+        "late_penalty": parse_penalty,
+        "penalty_per_day": parse_penalty,
         "days_late": _days,
         "score": _not_negative,
         "points": parse_number,
@@ -202,7 +204,7 @@ def _days(cell: str) -> int:
     return int(days)
 
 
-def _penalty(cell: str) -> Penalty:
+def parse_penalty(cell: str) -> Penalty:
     match = re.fullmatch(r"(.*?) ?(%|points?|pts?)?", tidy(cell).lower())
     assert match
     amount, percent = parse_number(match[1] or cell), match[2] == "%"

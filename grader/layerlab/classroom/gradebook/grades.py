@@ -38,6 +38,8 @@ class Grade:
     not_in_download: bool = False
     late_penalty: float = 0.0
     days_late: int | None = None
+    slip_days: int = 0
+    """How many of `days_late` cost a slip day instead of points."""
     lateness_unknown: bool = False
     changes: list[Change] = field(default_factory=list)
     comments: list[tuple[str, str]] = field(default_factory=list)
@@ -183,9 +185,16 @@ def _charge_lateness(grade: Grade, adjustments: Adjustments, entries: list[Entry
         )
         return
 
-    days = grade.days_late
+    days, spare = grade.days_late, adjustments.slip_days.get(result.student, 0)
+    if days is None and spare and flat:
+        grade.review.append("Late by an unknown number of days, so no slip day could be used.")
+    # A slip day is spent only where it saves points.
+    if days and spare and grade.earned and (rate or (flat and spare >= days)):
+        grade.slip_days = min(days, spare)
+        days -= grade.slip_days
+        grade.changes.append(Change(f"Slip days used: {grade.slip_days}", 0.0))
     if days == 0:
-        if stated:
+        if stated and not grade.slip_days:
             grade.changes.append(Change("Counted as on time", 0.0, reason))
     elif once or daily:
         grade.late_penalty = round(min(flat + rate * (days or 0), grade.earned), 4)

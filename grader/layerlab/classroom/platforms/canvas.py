@@ -24,7 +24,9 @@ class _Upload(NamedTuple):
 
 def read(entries: list[Entry]) -> tuple[list[Handin], list[Entry]]:
     readings = {entry: found for entry in entries if (found := _readings(entry.name))}
-    plain = [found[0] for found in readings.values() if len(found) == 1 and found[0].file_id]
+    clear = [found[0] for found in readings.values() if len(found) == 1 and found[0].file_id]
+    # Each student has one vote on the ids' lengths, however many files they upload.
+    plain = {upload.user: upload for upload in clear}.values()
     user_digits = median_low([len(upload.user) for upload in plain] or [4])
     file_digits = median_low([len(upload.file_id) for upload in plain] or [5])
 
