@@ -154,6 +154,20 @@ def test_a_server_that_is_killed_as_it_starts_is_replaced(monkeypatch):
         grader.grade(handed_in(mlp=MLP))
 
 
+def test_a_grader_can_be_used_again_after_ctrl_c(grader, monkeypatch):
+    """As a notebook's is. The interrupt comes between a request and the server's answer."""
+    grader.grade(handed_in(mlp=MLP), tasks=["ReLU"])
+
+    def interrupted(self):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(fork_server._Interpreter, "answer", interrupted)
+        grader.grade(handed_in(mlp=MLP), tasks=["ReLU"])
+    with grader.open(handed_in(mlp=MLP)) as session:
+        assert psutil.Process(session.load()._process.pid).status() != psutil.STATUS_ZOMBIE
+
+
 def test_time_spent_suspended_is_not_counted(grader, monkeypatch):
     """As after Ctrl-Z or a closed lid: a day passes between any two looks at the clock."""
     days = itertools.count()

@@ -57,6 +57,9 @@ class ForkServer:
                 return self._fork() if self._forks else self._spawn()
             except (OSError, EOFError) as error:
                 reason = self._close() or str(error) or "something keeps ending it"
+            except BaseException:
+                self.close()  # After Ctrl-C, an unread answer would be taken for the next one.
+                raise
         raise LayerlabError(f"The worker could not start: {one_line(reason)}")
 
     def close(self) -> None:
@@ -79,10 +82,12 @@ class ForkServer:
             try:
                 server.control.sendall((pid if wait else -pid).to_bytes(8, signed=True))
                 return server.answer() if wait else None
-            except (OSError, EOFError):
+            except BaseException as error:
                 if server is self._server:
                     self.close()  # The kernel then ends its workers.
-                return None
+                if isinstance(error, OSError | EOFError):
+                    return None
+                raise
             finally:
                 ours.close()
 
@@ -114,6 +119,10 @@ class _Interpreter:
             channel.receive()
         except (OSError, EOFError) as error:
             raise EOFError(self.close() or str(error)) from None
+        except BaseException:
+            self.kill()
+            self.close()
+            raise
         self.control.settimeout(ANSWER_SECONDS)
 
     def answer(self) -> int:
