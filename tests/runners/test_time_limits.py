@@ -1,11 +1,14 @@
 """Near the limit equal code gets equal grades, and code that has hung is not waited for twice."""
 
+import sys
+
 import pytest
 
 from layerlab.catalog import public_pack
 from layerlab.grading.grader import Grader
 from layerlab.grading.runners import clocks, conversation
-from tests.support import MLP, failures, handed_in
+from layerlab.student.checking import Checker
+from tests.support import MLP, PARTLY_RIGHT, failures, handed_in
 
 LIMIT = 0.5
 TRAINING = "train_mnist_model"
@@ -88,3 +91,12 @@ def test_quick_results_come_before_slow_ones():
         result = grader.grade(handed_in(mlp=source), so_far=lambda r: shown.append(failures(r)))
     assert shown == [{}] * (len(pack.tasks) - 1) + [{TRAINING: "not_started"}]
     assert [task.name for task in result.tasks] == [task.name for task in pack.tasks]
+
+
+def test_a_terminal_shows_the_quick_verdict_once_before_training(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    (tmp_path / "mlp.py").write_text(f"{PARTLY_RIGHT}\ndef {TRAINING}(*data): ...\n")
+    with Checker(["mlp"], tmp_path / "mlp.py") as checker:
+        checker.check()
+    said = capsys.readouterr().err
+    assert (said.count("so far. Mend Dense"), TRAINING in said) == (1, True)

@@ -1,14 +1,15 @@
 """The student's loop: checking one submission on the public packs, once or on every save."""
 
-import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from layerlab.catalog import find_template
 from layerlab.errors import LayerlabError
+from layerlab.files import as_typed
 from layerlab.formats.result import Result, TaskResult
 from layerlab.formats.submission import Submission
 from layerlab.grading.diagnosis.places import Places
@@ -18,7 +19,7 @@ from layerlab.student.record import Record
 from layerlab.student.targets import Target, find_targets, named_file
 from layerlab.student.work import read_work
 from layerlab.student.workspace import default_submission, find_workspace
-from layerlab.text import listing
+from layerlab.text import listing, points
 
 _FAULTY = ("wrong", "error", "timeout")
 _SEARCHING = "Looking for the faulty line..."
@@ -54,7 +55,7 @@ class Checker(ExitStack):
         self._quick, self._timeout = quick, timeout
         self._graders: dict[str, Grader] = {}
         self._style = Style.of(sys.stdout)
-        self._option = f" --submission {shlex.quote(str(submission))}" if submission else ""
+        self._option = f" --submission {as_typed(submission)}" if submission else ""
 
     def check(self, show: bool = True) -> list[Result]:
         """Show every verdict at once, and only then search for the faulty lines."""
@@ -145,9 +146,23 @@ class Checker(ExitStack):
         progress, student = ProgressLine(sys.stderr), self._path.resolve().stem
         try:
             grader = self._graders[pack.assignment]
-            return grader.grade(submission, student, target.tasks, progress, locate=False)
+            so_far = partial(self._show_quick_verdict, target) if sys.stderr.isatty() else None
+            return grader.grade(submission, student, target.tasks, progress, so_far, locate=False)
         finally:
             progress.clear()
+
+    def _show_quick_verdict(self, target: Target, result: Result) -> None:
+        """Once only slow tasks are left, so that nobody waits for training to hear of a bug."""
+        chosen = [target.pack.task(name) for name in target.tasks] or target.pack.tasks
+        done = {task.name for task in result.tasks}
+        slow = [task.name for task in chosen if task.slow]
+        if self._quick or not slow or done != {task.name for task in chosen if not task.slow}:
+            return
+        verdict = f"{points(result.score)} / {points(result.max_score)} so far."
+        if failing := listing(task.name for task in result.tasks if task.status in _FAULTY):
+            verdict += f" Mend {failing}; --quick says how."
+        lines = self._style.paragraph(f"{result.assignment}  {verdict} Next: {listing(slow)}.", "")
+        print(*lines, sep="\n", file=sys.stderr, flush=True)
 
     def _locate(self, submission: Submission, result: Result, show: bool) -> None:
         if not any(task.status in _FAULTY for task in result.tasks):
