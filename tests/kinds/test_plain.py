@@ -120,6 +120,19 @@ def test_a_drawn_value_stays_out_of_the_label():
     words = custom(lambda random: f"secret{random.integers(9)}")
     task = frozen(FunctionTask(shout, oracle=shout, cases=[case(words, 2)]))
     assert task.cases[0].label == "text (str), times=2"
+    (verdict,) = judge(task, session_of(lambda text, times: text).run(task))
+    assert "Called with text='secret" in verdict.mismatch.evidence
+
+
+def test_a_part_of_a_dict_is_named_by_its_key_and_the_reference_may_be_the_oracle():
+    def signs(x):
+        return {"count": int(np.prod(x.shape)), "names": ["+" if v > 0 else "-" for v in x.copy()]}
+
+    task = frozen(FunctionTask(signs, oracle=signs, results=["count", "names"], cases=[mixed(2)]))
+    _, verdict = judge(task, session_of(lambda x: signs(-x)).run(task))
+    assert "result['names'][0]" in verdict.mismatch.evidence
+    assert symptoms(task, lambda x: {"count": 2, "name": []}) == {"result": "result-keys"}
+    assert "'names'" in task.options["refusals"]["result-keys"]
 
 
 @pytest.mark.parametrize(

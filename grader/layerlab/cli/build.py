@@ -20,4 +20,5 @@ def build(assignments: tuple[str, ...], check: bool) -> None:
     if check and changed:
         print("Run layerlab build.")
         raise SystemExit(1)
-    print("The reference agrees with its oracles, and student_template/ is up to date.")
+    what = "its part of student_template/" if assignments else "student_template/"
+    print(f"The reference agrees with its oracles, and {what} is up to date.")

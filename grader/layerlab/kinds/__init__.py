@@ -48,7 +48,9 @@ def rule(name: str) -> "Rule":
     else:
         module = _part(kind, "rules")
     if not hasattr(module, function):
-        raise LayerlabError(f"This pack uses the rule {name!r}: upgrade {_provider(kind)}.")
+        raise LayerlabError(
+            f"{_provider(kind)} has no rule {name!r}. If that is spelt rightly, upgrade it."
+        )
     return getattr(module, function)
 
 

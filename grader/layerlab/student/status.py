@@ -10,6 +10,7 @@ from layerlab.formats.pack import Pack, Task
 from layerlab.formats.submission import Submission
 from layerlab.grading.diagnosis.places import Places
 from layerlab.grading.grader import Grader
+from layerlab.kinds import plug_ins
 from layerlab.student.record import Record, key, work_digest
 from layerlab.student.stages import steps_of
 from layerlab.student.targets import find_targets, one_target
@@ -79,6 +80,9 @@ def measure(pack: Pack, path: Path, template: Path) -> Progress:
         return Progress(pack, blank)
     record, work = Record(workspace), work_digest(submission, pack.digest)
     missing = next((package for package in pack.packages if not find_spec(package)), None)
+    missing = missing or next(
+        (p for kind, p in pack.plug_ins.items() if kind not in plug_ins()), None
+    )
     known = {name for name, checked in record.checked.items() if checked.work == work}
     due = [t.name for t, _ in steps if not t.slow and key(pack.assignment, t.name) not in known]
     if due and not missing:

@@ -63,6 +63,10 @@ class Check(Generic[Fields]):
     traits: dict[str, Any] = field(default_factory=dict)
     """For the diagnosis: `conditions`, `factors`, `arguments`, `inputs` and `upstream`."""
 
+    def __post_init__(self) -> None:
+        if self.expected is not None:
+            self.expected = np.asarray(self.expected)  # A plug-in may give a number or a list.
+
     @cached_property
     def tolerance(self) -> Array:
         """How far each entry may be from `expected`."""

@@ -2,7 +2,9 @@
 
 import inspect
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, Unpack
 
 from numpy.random import Generator
@@ -83,12 +85,13 @@ class CallsTask(Declaration):
         made_with = ", ".join(describe(name, *item) for name, item in drawn.items())
         inputs = Inputs(arguments={name: value for name, (value, _) in drawn.items()}, steps=[])
         require_plain(inputs, made_with)
-        oracle = call_by_name(self.oracle, **for_oracle(self.with_defaults(inputs["arguments"])))
+        is_reference, given = self.oracle is self.reference, self.with_defaults(inputs["arguments"])
+        oracle = call_by_name(self.oracle, **deepcopy(given) if is_reference else for_oracle(given))
         answers: list[Any] = []
         labels, checks = [f"{self.name}({made_with})"], []
         for index, step in enumerate(recipe.values):
             one = DrawnCall.draw(self._signature(step), _with_results(step, answers), random)
-            answers.append(_answer(oracle, step, one))
+            answers.append(_answer(oracle, step, one, is_reference))
             checks += self._checks(index, step, one, answers[-1])
             inputs["steps"].append(
                 Step(name=step.name, is_attribute=step.is_attribute, call=one.inputs)
@@ -96,8 +99,10 @@ class CallsTask(Declaration):
             labels.append(step.name if step.is_attribute else f"{step.name}({one.label})")
         if not checks or not inputs["steps"][-1]["call"]["results"]:
             raise ValueError("a case must end with a step whose result is judged")
+        runs = [(label, len(list(alike))) for label, alike in groupby(labels)]
+        labels = [f"{label} {count} times" if count > 1 else label for label, count in runs]
         if len(labels) > 7:
-            labels[5:-1] = [f"{len(labels) - 6} more steps"]
+            labels[5:-1] = [f"{sum(count for _, count in runs[5:-1])} more steps"]
         return Case(", then ".join(labels), inputs, checks)
 
     def _signature(self, step: CallRecipe) -> inspect.Signature:
@@ -120,7 +125,8 @@ class CallsTask(Declaration):
                 check.role = step.name
             check.method, check.aspect = step.name, step.aspect or check.aspect
             check.options |= step.options
-            check.traits = check.traits | {"moment": f"step {index + 1}"}
+            # An exception in an earlier step fails this one too.
+            check.traits = check.traits | {"moment": f"as far as step {index + 1}, {step.name}"}
         return checks
 
 
@@ -136,9 +142,11 @@ def _with_results(step: CallRecipe, answers: list[Any]) -> CallRecipe:
     return replace(step, values=tuple(map(filled, step.values)), arguments=arguments)
 
 
-def _answer(oracle: Any, step: CallRecipe, one: DrawnCall) -> Any:
+def _answer(oracle: Any, step: CallRecipe, one: DrawnCall, is_reference: bool) -> Any:
     """As it is now, whatever later steps do to it. The oracle is spared a call that must raise."""
     if step.error:
         return None
     found = getattr(oracle, step.name)
-    return plain.restore(plain.flatten(found if step.is_attribute else one.ask(found)))
+    return plain.restore(
+        plain.flatten(found if step.is_attribute else one.ask(found, is_reference))
+    )

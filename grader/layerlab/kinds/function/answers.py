@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,8 @@ class DrawnCall:
     bound: inspect.BoundArguments
     """With the defaults filled in."""
     inputs: Call
+    drawn: str
+    """The arguments that were drawn and are not arrays, which a label may not show."""
 
     @classmethod
     def draw(cls, signature: inspect.Signature, recipe: Recipe, random: Generator) -> "DrawnCall":
@@ -53,10 +56,17 @@ class DrawnCall:
             inputs["column-major"] = True
         require_plain(inputs, label)
         bound.apply_defaults()
-        return cls(recipe, label, bound, inputs)
+        shown = [
+            describe(name, value)
+            for name, (value, note) in noted
+            if note and not hasattr(value, "shape")
+        ]
+        return cls(recipe, label, bound, inputs, ", ".join(shown))
 
-    def ask(self, oracle: Callable[..., Any]) -> Any:
+    def ask(self, oracle: Callable[..., Any], is_reference: bool = False) -> Any:
         """The oracle gets the arguments in order, as copies, with tensors for the arrays."""
+        if is_reference:
+            return oracle(*deepcopy(self.bound.args), **deepcopy(self.bound.kwargs))
         if any(p.kind is p.VAR_POSITIONAL for p in self.bound.signature.parameters.values()):
             return oracle(*for_oracle(self.bound.args), **for_oracle(self.bound.kwargs))
         return oracle(*map(for_oracle, self.bound.arguments.values()))
@@ -81,7 +91,9 @@ class DrawnCall:
                     check.options = Closeness(exact=True)
             else:
                 check.rule = "function.same"
-                check.options = Answer(**slack, answer=_flattened(part, name))
+                check.options = Answer(**slack, answer=_flattened(part, name), drawn=self.drawn)
+                if len(results) > 1:
+                    check.options["path"] = f"[{name if 'keys' in self.inputs else len(checks)!r}]"
                 self.inputs.setdefault("plain", []).append(check.output)
             if checker is not None:
                 check.rule, check.options["arguments"] = _name_of(checker), self.bound.arguments

@@ -12,6 +12,7 @@ from layerlab.kinds.common.mismatch import Rule
 from layerlab.kinds.common.recipes import Recipe
 from layerlab.kinds.function.answers import REFUSALS, DrawnCall
 from layerlab.kinds.function.driver import Call
+from layerlab.text import listing
 
 
 class FunctionTask(Declaration):
@@ -42,13 +43,16 @@ class FunctionTask(Declaration):
             raise self.refusal("needs a name for each result, and no name twice")
 
     def options(self) -> TaskOptions:
-        return {"refusals": REFUSALS}
+        keys = f"It must return a dict with exactly the keys {listing(map(repr, self.results))}."
+        return {"refusals": REFUSALS | {"result-keys": keys} if self.results[1:] else REFUSALS}
 
     def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Call]:
         call = DrawnCall.draw(inspect.signature(self.reference), recipe, random)
         if recipe.error:
             return Case(call.label, call.inputs, [call.refusal_check("raised")])
-        checks = call.checks(call.ask(self.oracle), self.results, self.checker)
+        checks = call.checks(
+            call.ask(self.oracle, self.oracle is self.reference), self.results, self.checker
+        )
         for check in checks:
             if isinstance(self.points, dict) and check.label in self.points:
                 check.role = check.label

@@ -73,7 +73,7 @@ def _parts(result: Any, inputs: Call) -> list[Any]:
         return [result] * count
     if keys:
         if not isinstance(result, Mapping) or result.keys() != set(keys):
-            raise Refusal("result-count", f"It must return a dict with the keys {keys}.")
+            raise Refusal("result-keys")
         return [result[key] for key in keys]
     if not isinstance(result, tuple | list) or len(result) != count:
         raise Refusal("result-count", f"It must return {count} values, as a tuple.")

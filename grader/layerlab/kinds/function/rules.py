@@ -18,6 +18,10 @@ from layerlab.text import one_line
 class Answer(Closeness):
     answer: Any
     """The oracle's, flattened."""
+    drawn: str
+    """Arguments to show with the evidence."""
+    path: NotRequired[str]
+    """Where it is in the whole result, if it is a part."""
     arguments: NotRequired[dict[str, Any]]
     """For a checker: those of the call, by name."""
 
@@ -37,11 +41,13 @@ def same(actual: Array, check: Check[Answer], outputs: Outputs) -> Mismatch | No
     if yours is None:
         hint = "Is a return statement missing on some path?"
         return Mismatch("none", "Your code returns None.", "missing-return", hint=hint)
-    verb = "holds" if difference.path else "is"
-    where = f"First difference, at result{difference.path}" if difference.path else "The result"
+    path, drawn = check.options.get("path", "") + difference.path, check.options["drawn"]
+    where = f"First difference, at result{path}" if path else "The result"
+    if drawn:
+        where = f"Called with {drawn}\n{where}"
     return Mismatch(
         _digest(yours),
-        f"Your {check.label} {verb} {difference.what}.",
+        f"There is {difference.what} in your {check.label}.",
         "wrong-result",
         evidence=f"{where}:\n  {difference.shown}",
     )
