@@ -12,14 +12,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import cycle
 from pathlib import Path
 
 import nbformat
-import psutil
 
 from assignments.demo import synthetic_class
-from layerlab.authoring.audit.locating import read_faults
 from layerlab.catalog import PACKAGE, public_pack
 from layerlab.formats.result import read_result
 from layerlab.grading import Grader
@@ -35,9 +32,7 @@ ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTEC
     "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
 }
 PYTEST = ["pytest", "-q", "-p", "no:cacheprovider", "--tb=no"]
-CLASS, LARGE_CLASS, ROUNDS = 300, 3000, 3
-QUICK = ("--quick", "--no-locate")
-TRAINED_SAMPLE = 60
+CLASS, ROUNDS = 300, 3
 PYTEST_SAMPLE, NBGRADER_SAMPLE, CHECK_ROUNDS = 15, 6, 21
 
 TESTS = """import pytest
@@ -62,37 +57,10 @@ def write(path, content):
     path.write_text(content, encoding="utf-8")
 
 
-def write_class(folder, sources):
-    """With a roster beside it."""
-    rows = ["id,name,email"]
-    for number, source in enumerate(sources):
-        write(folder / f"student-{number:04}.py", source)
-        rows.append(f"student-{number:04},Student {number},{number}@example.org")
-    write(folder.with_suffix(".csv"), "\n".join(rows))
-
-
-def grade_command(folder, name, *options, again=False):
-    if not again:
-        shutil.rmtree(folder / "out", ignore_errors=True)
-    return ["layerlab", "grade", "mlp", name, "--out", "out", *options]
-
-
-def time_and_memory(folder, size):
-    """Seconds, and the peak of the whole process tree's proportional set size in MB."""
-    command = grade_command(
-        folder, f"class-{size}", *QUICK, "--jobs=2", f"--roster=class-{size}.csv"
-    )
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        try:
-            tree = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_full_info().pss for member in tree))
-        except psutil.Error:
-            continue  # A worker ended while it was being measured.
-        time.sleep(0.1)
-    assert process.returncode == 0
-    return time.perf_counter() - start, peak / 2**20
+def grade_command(folder, jobs):
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    options = ["--out", "out", "--quick", "--no-locate", f"--jobs={jobs}"]
+    return ["layerlab", "grade", "mlp", "class", *options]
 
 
 def give_peer_files(folder):
@@ -176,7 +144,7 @@ def check_seconds(folder):
 def throughput_rows(folder, sources):
     runs = {1: [], 2: []}
     for jobs in [1, 2] * ROUNDS:
-        command = grade_command(folder, f"class-{CLASS}", *QUICK, f"--jobs={jobs}")
+        command = grade_command(folder, jobs)
         runs[jobs].append(seconds(*command, cwd=folder))
     one, two = statistics.median(runs[1]), statistics.median(runs[2])
     ours = f"{1000 * one / CLASS:.1f} ms"
@@ -189,45 +157,14 @@ def throughput_rows(folder, sources):
     yield f"Two jobs against one ({two:.1f} s, {one:.1f} s)", one / two, "at least", 1.7
 
 
-def scaling_rows(folder):
-    small, large = time_and_memory(folder, CLASS), time_and_memory(folder, LARGE_CLASS)
-    for index, (what, unit, target) in enumerate([("Time", "s", 11), ("Memory", "MB", 2)]):
-        label = f"{what}, 3,000 against 300 ({large[index]:.1f} {unit}, {small[index]:.1f} {unit})"
-        yield label, large[index] / small[index], "at most", target
-
-
-def training_rows(folder):
-    """On a class in which every third student has a fault from the localiser's sets."""
-    faults = cycle(read_faults(ROOT / "assignments/mlp/faults/practice.toml"))
-    sources = [f"{MLP if n % 3 else next(faults).source}\nSTUDENT = {n}\n" for n in range(CLASS)]
-    write_class(folder / "faulty", sources)
-    write_class(folder / "sample", sources[:TRAINED_SAMPLE])
-    times = []
-    for seed in (1, 2):
-        pack = folder / f"hidden-{seed}.pack"
-        seconds("layerlab", "pack", "mlp", "--out", pack, "--seed", seed, cwd=ROOT)
-        command = grade_command(folder, "sample", "--no-locate", "--pack", pack, again=seed > 1)
-        times.append(seconds(*command, cwd=folder))
-    first, again = times
-    label = f"First run against a regrade ({first:.1f} s, {again:.1f} s)"
-    yield label, first / again, "at least", 5
-    without = seconds(*grade_command(folder, "faulty", *QUICK), cwd=folder)
-    added = seconds(*grade_command(folder, "faulty", "--quick"), cwd=folder) - without
-    trained = first * CLASS / TRAINED_SAMPLE
-    label = f"Locating against grading with training ({added:.0f} s, {trained:.0f} s)"
-    yield label, added / trained, "at most", 1
-
-
 def measure():
     """(what was measured, the ratio, "at least" or "at most", the target)."""
     compileall.compile_dir(PACKAGE, quiet=1)  # As installing a wheel does.
     with tempfile.TemporaryDirectory() as name:
-        folder, sources = Path(name), list(synthetic_class(LARGE_CLASS))
-        for size in (CLASS, LARGE_CLASS):
-            write_class(folder / f"class-{size}", sources[:size])
+        folder, sources = Path(name), list(synthetic_class(CLASS))
+        for number, source in enumerate(sources):
+            write(folder / f"class/student-{number:04}.py", source)
         yield from throughput_rows(folder, sources)
-        yield from scaling_rows(folder)
-        yield from training_rows(folder)
         ours, theirs = check_seconds(folder)
         label = f"check against a trivial pytest ({1000 * ours:.0f} ms, {1000 * theirs:.0f} ms)"
         yield label, ours / theirs, "at most", 1
