@@ -8,22 +8,39 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from itertools import cycle
 from pathlib import Path
 
 import psutil
 
 from layerlab.authoring.audit.locating import read_faults
+from layerlab.catalog import public_pack
 from layerlab.formats.result import read_result
+from layerlab.grading.grader import Grader
 from tests.benchmarks.grading import CLASS, ENVIRONMENT, ROOT, seconds, write
+from tests.support import handed_in
 
 FAULTS = ROOT / "assignments/mlp/faults/practice.toml"
+
+
+@cache
+def uncatalogued():
+    """The practice faults that are none of the known mistakes."""
+    pack, sources = public_pack("mlp"), []
+    with Grader(pack, quick=True) as grader:
+        for fault in read_faults(FAULTS):
+            submission = handed_in(mlp=fault.source)
+            [task] = grader.grade(submission, tasks=[fault.task], locate=False).tasks
+            if task.failed and task.mistake not in [m.id for m in pack.task(task.name).mistakes]:
+                sources.append(fault.source)
+    return sources
 
 
 def write_class(folder, size):
     """A third have an uncatalogued fault. No two files are the same, so none shares a search."""
     right = FAULTS.with_suffix(".py").read_text(encoding="utf-8")
-    faulty = cycle(fault.source for fault in read_faults(FAULTS))
+    faulty = cycle(uncatalogued())
     reference = (ROOT / "solution/mlp.py").read_text(encoding="utf-8")
     training = reference[reference.index("def train_mnist_model") :]
     rows = ["id,name,group,submitted_at"]

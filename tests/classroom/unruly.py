@@ -130,7 +130,9 @@ def submissions(reference, pack, canary, port, bystander):
             "torch",
         ),
         "library-used-inside": Unruly(
-            in_relu("from scipy.special import expit", "expit(0)"), error, "scipy"
+            in_relu("from scipy.special import expit", "inputs = inputs + 0 * expit(0)"),
+            error,
+            "scipy",
         ),
         "imports-unused": Unruly(
             on_top("import torch.nn as nn", "from scipy import signal", "import matplotlib.pyplot")
