@@ -3,19 +3,22 @@
 A set is a right solution, `SET.py`, and `SET.toml`, whose faults are edits to its lines.
 """
 
-import os
 import statistics
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from time import process_time
+from typing import Any
 
 from layerlab.authoring.course import Course
 from layerlab.errors import LayerlabError
 from layerlab.formats.pack import Pack
 from layerlab.formats.result import TaskResult
 from layerlab.grading import Grader
+from layerlab.grading.runners.confined import ConfinedRunner, ConfinedSession
 
+ENDLESS_SECONDS = 3
 QUICK_SAMPLE = 2
 """How many faults of each set `--quick` takes."""
 
@@ -37,7 +40,7 @@ class Located:
     hits: list[bool]
     """For each suspect, whether it is a faulty line."""
     cpu_seconds: float
-    """Of the search: this process, and the workers with their fork server."""
+    """Of the search, in this process and in the worker."""
 
     def describe(self) -> str:
         """The feedback beside the truth, so that a person can judge each sentence."""
@@ -96,24 +99,40 @@ def measure(
 def measure_faults(
     course: Course, pack: Pack, faults: Iterable[Fault], status: Callable[[str], object] = len
 ) -> Measurement:
-    measurement = Measurement()
-    for fault in faults:
-        status(f"locating {fault.name}")
-        submission = course.submission(pack.assignment, fault.source)
-        with Grader(pack, quick=True) as grader:
+    measurement, runner = Measurement(), _TimedRunner()
+    with Grader(pack, quick=True, timeout=ENDLESS_SECONDS, runner=runner) as grader:
+        for fault in faults:
+            status(f"locating {fault.name}")
+            submission = course.submission(pack.assignment, fault.source)
             result = grader.grade(submission, tasks=[fault.task], locate=False)
-        if result.passed:
-            measurement.passing.append(fault)
-            continue
-        # A process's CPU time is added to its parent's only once it has ended.
-        start = _cpu_seconds()
-        with Grader(pack, quick=True) as grader:
+            if result.passed:
+                measurement.passing.append(fault)
+                continue
+            start = process_time() + runner.seconds
             grader.locate(submission, result)
-        seconds, (task,) = _cpu_seconds() - start, result.tasks
-        own = submission.modules[pack.assignment].path
-        hits = [s["file"] == own and s["line"] in fault.lines for s in task.suspects]
-        measurement.caught.append(Located(fault, task, hits, seconds))
+            seconds, (task,) = process_time() + runner.seconds - start, result.tasks
+            own = submission.modules[pack.assignment].path
+            hits = [s["file"] == own and s["line"] in fault.lines for s in task.suspects]
+            measurement.caught.append(Located(fault, task, hits, seconds))
     return measurement
+
+
+class _TimedRunner(ConfinedRunner):
+    """Adds up the CPU time that its workers spend on experiments."""
+
+    seconds = 0.0
+
+    def open(self, *arguments: Any, **options: Any) -> ConfinedSession:
+        session = super().open(*arguments, **options)
+        call = session.call
+
+        def timed(job: str, request: dict[str, Any], cpu_seconds: float) -> dict[str, Any] | None:
+            reply = call(job, request, cpu_seconds)
+            self.seconds += reply["seconds"] if reply else cpu_seconds
+            return reply
+
+        session.call = timed  # type: ignore[method-assign]
+        return session
 
 
 def read_faults(path: Path) -> Iterator[Fault]:
@@ -134,7 +153,3 @@ def read_faults(path: Path) -> Iterator[Fault]:
         raise LayerlabError(f"{path}: {error} is missing.") from None
     except (OSError, ValueError, TypeError) as error:
         raise LayerlabError(f"{path}: {error}") from None
-
-
-def _cpu_seconds() -> float:
-    return sum(os.times()[:4])

@@ -111,7 +111,7 @@ class Advice:
             result.details += self.explainer.evidence(first.fault)
         elif not self._hidden:
             result.details += evidence.compare(first)
-            result.details += parts.right_positions(first, self._verdicts)
+            result.details += parts.right_positions(first, smallest(self._verdicts))
             result.wrong_entries = evidence.wrong_entries(first)
         if not self.task.slow and not self._hidden:
             result.signature = signature(self._verdicts)

@@ -22,13 +22,14 @@ def right_outputs(failing: Verdict, verdicts: list[Verdict]) -> list[str]:
 
 def right_positions(failing: Verdict, verdicts: list[Verdict]) -> list[str]:
     """Along an axis: steps, gate blocks, heads or channels. It tells of values, so public only."""
-    for verdict in verdicts:
+    own = [verdict for verdict in verdicts if verdict.check.label == failing.check.label]
+    for verdict in own + [other for other in verdicts if other.case is failing.case]:
         check, wrong = verdict.check, verdict.mismatch.wrong if verdict.mismatch else None
-        if check.label != failing.check.label or wrong is None or check.expected is None:
+        if wrong is None or check.expected is None:
             continue
         for axis in reversed(range(wrong.ndim if wrong.shape == check.expected.shape else 0)):
             others = tuple(other for other in range(wrong.ndim) if other != axis)
-            bad = wrong.any(axis=others)
+            bad = np.asarray(wrong.any(axis=others))
             right = np.compress(~bad, check.expected, axis)
             # Whole slices are wrong, and not just entries that happen to lie in them.
             solid = np.compress(bad, wrong, axis).mean() > 0.9
@@ -62,7 +63,8 @@ def _where(bad: Array, verdict: Verdict) -> str:
         blocks = bad.reshape(-1, width)
         if (blocks.any(axis=1) == blocks.all(axis=1)).all():
             named = listing(str(block + 1) for block in np.flatnonzero(blocks[:, 0]))
-            return f"is wrong in block {named} alone, of {len(blocks)} equal blocks"
+            word = "blocks" if blocks[:, 0].sum() > 1 else "block"
+            return f"is wrong only in {word} {named} of {len(blocks)} equal ones"
     places = np.flatnonzero(bad)
     if len(places) == 1 and places[0] in (0, size - 1):
         return f"is wrong at the {'last' if places[0] else 'first'} position alone"

@@ -14,6 +14,7 @@ from layerlab.formats.pack import Check
 from layerlab.grading.diagnosis.finding import Finding
 from layerlab.grading.judge import Verdict
 
+_FOLLOW_THE_SHAPES = "Write each array's shape beside its line, and follow them down."
 _CONSTANTS = {"2": 2.0, "ln 2": math.log(2), "ln 10": math.log(10)}
 
 
@@ -71,8 +72,10 @@ def find_pattern(verdicts: list[Verdict], hidden: bool) -> Finding | None:
 def _wrong_shape(evidence: Evidence) -> Finding:
     samples = [s for s in evidence.wrong if s.actual.shape != s.expected.shape]
     first, label = samples[0], evidence.label
-    yours = "the wrong shape" if evidence.hidden else f"shape {first.actual.shape}"
-    message = f"Your {label} has {yours}, where {first.expected.shape} is expected."
+    if evidence.hidden:  # A length can depend on the values, so it is as secret as they are.
+        return Finding("wrong-shape", f"Your {label} has the wrong shape.", _FOLLOW_THE_SHAPES)
+    shapes = f"shape {first.actual.shape}, where {first.expected.shape} is expected"
+    message = f"Your {label} has {shapes}."
     if all(s.actual.shape[1:] == s.expected.shape for s in samples):
         hint = "It has one axis too many. What should become of the samples of a batch?"
     elif all(s.actual.shape == s.expected.shape[1:] for s in samples):
@@ -80,7 +83,7 @@ def _wrong_shape(evidence: Evidence) -> Finding:
     elif all(s.actual.size == s.expected.size for s in samples):
         hint = "It has the right number of entries. Look at keepdims, reshape and the axes' order."
     else:
-        hint = "Write each array's shape beside its line, and follow them down."
+        hint = _FOLLOW_THE_SHAPES
     return Finding("wrong-shape", message, hint)
 
 
@@ -149,7 +152,7 @@ def _factor(evidence: Evidence) -> Finding | None:
     ):
         return None  # Any number is a multiple of any other.
     if np.allclose(ratios, ratios[0], rtol=1e-4) and not right:
-        hint = "The pattern is right, so look for a missing or a spare factor."
+        hint = "The pattern is right, so look for a factor that is wrong, missing or spare."
         number = "a constant" if evidence.hidden else f"{ratios[0]:.5g}"
         message = _sentence(scope, f"your {label} is the right one times {number}.")
         return Finding("constant-factor", message, hint)

@@ -10,6 +10,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from time import process_time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,14 +24,17 @@ from layerlab.grading.locating.program import Program, Splice, Step, Unit
 from layerlab.grading.locating.trace import Trace, Tracer, in_sight
 from layerlab.grading.runners.base import OpenSubmission
 
-BUDGET = 2_600_000
+BUDGET = 2_400_000
 # For work that the count does not see, such as a product of huge matrices.
-MOST_SECONDS = 3.4
+MOST_SECONDS = 4.2
 LONGEST_RUN, ENDLESS_RUN = 400_000, 8000
 LARGEST_SMALL_CASE = 20_000
 FUEL_PER_WORK = 25
-WORK_PER_RUN, WORK_PER_CALL, WORK_PER_ENTRY, WORK_PER_OUTPUT = 110, 0.35, 0.01, 40
+WORK_PER_RUN, WORK_PER_CALL, WORK_PER_ENTRY, WORK_PER_OUTPUT = 150, 0.35, 0.01, 40
+# A call into torch does far more than one into NumPy.
+TORCH_CALL = 3.5
 WORK_PER_CHARACTER = 2.0
+LONGEST_BATCH_SECONDS = 1.5
 _BATCH_WORK = 60_000
 _MALFORMED = (ValueError, KeyError, TypeError, IndexError, AttributeError, OverflowError)
 # What means something else, or nothing, when it is evaluated apart from its function.
@@ -76,7 +80,8 @@ class Bench:
         ]
         """Cases that are run only to confirm a repair, or when no other shows the fault."""
         self._session, self._tracer = session, Tracer(program)
-        self._seconds, self._ready = 0.0, False
+        self._ready, self._with_torch = False, False
+        self._start, self._elsewhere = process_time(), 0.0
         self._prices: dict[tuple[int, str | None], tuple[float, float]] = {}
         self._entries: dict[int, int] = {}
         self._work_per_fuel = 1 / FUEL_PER_WORK
@@ -89,8 +94,13 @@ class Bench:
         self._units = sorted((*unit.span, unit.number) for unit in program.units)
 
     @property
+    def seconds(self) -> float:
+        """CPU time so far, here and in the worker."""
+        return process_time() - self._start + self._elsewhere
+
+    @property
     def left(self) -> float:
-        return BUDGET - self.spent if self._seconds < MOST_SECONDS else 0
+        return BUDGET - self.spent if self.seconds < MOST_SECONDS else 0
 
     def price(self, case: int, until: Check | None = None) -> float:
         """What one run is expected to cost."""
@@ -100,7 +110,7 @@ class Bench:
     def run(self, runs: Sequence[Run]) -> list[Outcome | None]:
         """None for a run that could not be made."""
         outcomes: list[Outcome | None] = []
-        while len(outcomes) < len(runs) and self._seconds < MOST_SECONDS:
+        while len(outcomes) < len(runs) and self.seconds < MOST_SECONDS:
             batch, work = [], 0.0
             for run in runs[len(outcomes) :]:
                 batch.append(run)
@@ -123,22 +133,25 @@ class Bench:
         return self._prices.get((case, until.output), whole) if until else whole
 
     def _send(self, batch: list[Run]) -> list[Outcome | None]:
-        orders, seconds = [self._order(run) for run in batch], MOST_SECONDS - self._seconds
-        request: dict[str, Any] = {"runs": orders, "seconds": seconds}
+        orders, seconds = [self._order(run) for run in batch], MOST_SECONDS - self.seconds
+        request: dict[str, Any] = {"runs": orders}
         if not self._ready:
             request["setup"] = self._setup()
         # The worker stops by itself. This limit is for code that hangs where fuel is not counted.
-        limit = min(seconds, max(order["seconds"] for order in orders))
+        limit = min(seconds, LONGEST_BATCH_SECONDS)
+        before = process_time()
         reply = self._session.call("experiment", request | {"seconds": limit}, limit + 0.3)
         try:
-            self._seconds += max(0.0, float(reply["seconds"]))  # type: ignore[index]
+            # If the worker is this process, its time has been counted already.
+            here = process_time() - before
+            self._elsewhere += max(0.0, float(reply["seconds"]) - here)  # type: ignore[index]
             replies = zip(batch, orders, reply["replies"], strict=False)  # type: ignore[index]
             outcomes = [self._outcome(*item) for item in replies]
         except _MALFORMED:
             outcomes = []
         self._ready = reply is not None
         if not outcomes:
-            self._seconds += limit + 0.3
+            self._elsewhere += limit + 0.3
             self.spent += _BATCH_WORK
         return outcomes or [None] * len(batch)
 
@@ -152,12 +165,14 @@ class Bench:
         if run.traced:
             outcome.trace = self._tracer.parse(reply["trace"])
             self._entries[run.case] = max(0, outcome.trace.entries)
+            self._with_torch = any(value.tensor for value in outcome.trace.values.values())
             # A statement on arrays takes several times as long as one on plain numbers.
             self._work_per_fuel = min(1.0, 0.2 + 2 * outcome.trace.share_of_arrays) / FUEL_PER_WORK
         ticked = fuel * self._work_per_fuel
         if run.priced:
             entries = self._entries.get(run.case, 0) + 4 * self.sizes[run.case]
-            work = WORK_PER_CALL * int(reply["calls"]) + WORK_PER_ENTRY * entries
+            calls = int(reply["calls"]) * (TORCH_CALL if self._with_torch else 1)
+            work = WORK_PER_CALL * calls + WORK_PER_ENTRY * entries
             # In coarse steps, so that a few calls more or less change nothing.
             rest = 1.25 ** round(math.log(max(work - ticked, 50), 1.25))
             self._prices[run.case, order["until"]] = (rest, fuel)
@@ -197,7 +212,7 @@ class Bench:
             if run.until and run.until.rule.startswith("values.")
             else None,
             "fuel": work * FUEL_PER_WORK,
-            "seconds": 1.0,
+            "seconds": min(1.0, 0.1 + 6e-6 * (work + self.price(run.case))),
             "traced": run.traced,
             "priced": run.priced,
         }

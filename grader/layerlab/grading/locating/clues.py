@@ -15,12 +15,15 @@ from layerlab.grading.locating.program import Splice, Step
 from layerlab.grading.locating.search import Repair, Search, splices_of
 from layerlab.grading.locating.study import TELLING_SIZE, Study, study
 from layerlab.grading.locating.suspicion import Ground
+from layerlab.grading.locating.trust import Trust
 
 MOST_CONFIRMING = 350_000
 # A repair dearer than this may well make up for a fault that lies elsewhere.
 NATURAL = 3.4
 # With no repair, suspects are named only if together they hold this share of the doubt.
-ENOUGH_DOUBT = 0.5
+ENOUGH_DOUBT = 0.55
+
+_ENOUGH_ALONE = ("raises", "endless", "not finite", "lets through")
 
 Effect = Literal["every case", "small cases", "label", "one case", "nearer"]
 
@@ -38,21 +41,21 @@ class Clue:
     """The output that the effect or the ground concerns."""
 
 
-def find_clues(first: Study, trusted: dict[str, float]) -> list[Clue]:
+def find_clues(first: Study, trusted: Trust) -> list[Clue]:
     bench = first.bench
     flow = Flow(bench.program)
     search = Search(first, flow, trusted)
-    search.advance(0.55 * BUDGET)
+    search.advance(0.66 * BUDGET)
     pairs: list[Repair] = []
     second: Search | None = None
     for start, cost in _first_halves(search) if not _whole(search) else []:
-        if bench.left < 0.2 * BUDGET:
+        if bench.left < 0.15 * BUDGET:
             break
         if (again := study(bench, splices_of(start))) is None:
             continue
         then = Search(again, flow, trusted)
         is_mended = any(repair.change is start and repair.label_right for repair in search.repairs)
-        then.advance(bench.left - 0.1 * BUDGET if is_mended else 0.08 * BUDGET)
+        then.advance(bench.left - 0.1 * BUDGET if is_mended else 0.07 * BUDGET)
         second = second or (then if is_mended else None)
         pairs = [replace(r, change=start + r.change, cost=cost + r.cost) for r in _whole(then)]
         if pairs:
@@ -99,7 +102,7 @@ def _first_halves(search: Search) -> list[tuple[Change, float]]:
     """Changes that may mend one of two faults."""
     partial = [(r.change, r.cost) for r in sorted(search.repairs, key=_by_merit)[:1]]
     near = sorted(search.near_misses, key=lambda miss: miss.cost - 1.5 * min(miss.gain, 2.5))
-    return partial + [(miss.change, miss.cost) for miss in near[:3]]
+    return partial + [(miss.change, miss.cost) for miss in near[:2] if miss.gain > 1]
 
 
 def _whole(search: Search) -> list[Repair]:
@@ -159,16 +162,23 @@ def _of_repair(search: Search, repair: Repair) -> list[Clue]:
 def _beside(search: Search, flow: Flow, best: Repair) -> list[Clue]:
     """What else is worth a look, where the best repair may only make up for the fault."""
     edit, label = best.change[0], search.study.target.check.label
-    if max(e.cost for e in best.change) + _orphans(search.bench, best.change) <= NATURAL:
+    cost = max(e.cost + (0.8 if e.kind == "addition" else 0) for e in best.change)
+    if cost + _orphans(search.bench, best.change) <= NATURAL:
         return []
-    span, clues = search.bench.program.span, []
-    for node, _ in edit.step.parts:
-        inside = edit.mark[0] <= span(node)[0] and span(node)[1] <= edit.mark[1]
-        if inside and isinstance(node, ast.Name | ast.Attribute):
-            writers = [
-                s for s in flow.writers(key(edit.step, node)) if s in search.study.trace.scopes
-            ]
-            clues += [Clue(step, ground="gives the value", label=label) for step in writers[-1:]]
+    span, trace = search.bench.program.span, search.study.trace
+    names = [
+        node
+        for node, _ in edit.step.parts
+        if isinstance(node, ast.Name | ast.Attribute) and node in trace.values
+        if edit.mark[0] <= span(node)[0] and span(node)[1] <= edit.mark[1]
+    ]
+    clues = []
+    for node in [n for n in names if trace.values[n].kind == "float"] or names:
+        writers = flow.writers(key(edit.step, node))
+        if writers and isinstance(writers[0].node, ast.FunctionDef):
+            writers = flow.writers(f"arguments of {writers[0].node.name}")[:1]
+        ran = [step for step in writers if step in trace.scopes and step is not edit.step]
+        clues += [Clue(step, ground="gives the value", label=label) for step in ran[-1:]]
     if edit.step.expression and edit.mark == span(edit.step.expression):
         users = [step for step in flow.consumers(edit.step) if step in search.study.trace.scopes]
         clues += [Clue(step, ground="takes the value", label=label) for step in users[:1]]
@@ -183,8 +193,10 @@ def _without_repair(search: Search, sure: bool) -> list[Clue]:
     for step, doubt in search.doubts.items():
         if step.expression is not None:
             # A long statement has more room for a fault that no small edit mends.
-            costs[step] = doubt.cost - 0.6 * math.log(len(step.parts))
-            if "not finite" in doubt.grounds:
+            costs[step] = doubt.cost - 0.4 * math.log(len(step.parts))
+            if step.children or (step.only_passes_on and isinstance(step.node, ast.Return)):
+                costs[step] += 1.2  # Small edits have tried nearly all that could stand here.
+            if {"not finite", "lets through"} & set(doubt.grounds):
                 costs[step] -= 1.5
             if doubt.grounds:
                 clues[step] = Clue(step, ground=doubt.grounds[0], label=label)
@@ -218,5 +230,5 @@ def _without_repair(search: Search, sure: bool) -> list[Clue]:
     weights = {step: math.exp(costs[likeliest[0]] - costs[step]) for step in likeliest}
     named = [step for step in likeliest[:3] if step in clues and weights[step] > 0.1]
     if sum(weights[step] for step in named) < ENOUGH_DOUBT * sum(weights.values()):
-        named = [step for step in named if sure and clues[step].ground in ("raises", "not finite")]
+        named = [step for step in named if sure and clues[step].ground in _ENOUGH_ALONE]
     return [clues[step] for step in named]

@@ -86,5 +86,5 @@ def _edit(study: Study, fit: _Fit) -> Edit:
     span = program.span(fit.node)
     splice = Splice(*span, f"(({program.source(fit.node)}) * {fit.factor!r})")
     if not isinstance(fit.node, ast.Constant):
-        return Edit(4.2, "factor", fit.step, span, (splice,))
+        return Edit(5.0, "factor", fit.step, span, (splice,))
     return Edit(2.4 if type(fit.node.value) is float else 3.6, "number", fit.step, span, (splice,))

@@ -32,6 +32,13 @@ class Flow:
     def writers(self, name: str) -> list[Step]:
         return self._writers.get(name, [])
 
+    def is_wasted(self, step: Step) -> bool:
+        """Whether it assigns to one local name, which nothing reads."""
+        match step.node:
+            case ast.Assign(targets=[ast.Name(name)]) if step.functions and name != "_":
+                return not self._readers.get(local_key(step, name))
+        return False
+
     def is_read(self, name: str) -> bool:
         """Whether anything but its own update reads it."""
         return any(name not in self.writes[step] for step in self._readers.get(name, []))

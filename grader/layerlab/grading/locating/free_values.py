@@ -13,8 +13,8 @@ from layerlab.grading.locating.hooks import LAB
 from layerlab.grading.locating.program import Splice, Step, overlap
 from layerlab.grading.locating.study import Study
 
-STEP, ROUNDS = 1e-6, 12
-MOST_UNKNOWNS = 64
+STEP, ROUNDS = 1e-6, 8
+FEW, MOST_UNKNOWNS = 12, 64
 MOST_WORK = 350_000
 
 
@@ -34,7 +34,7 @@ def surpluses(study: Study, steps: list[Step]) -> dict[Step, int | None]:
         if value is None or value.kind != "float" or step not in earlier:
             continue
         unknowns = int(np.prod(value.shape)) * earlier.count(step) // step.notes
-        work = (unknowns + ROUNDS) * (study.bench.price(study.case) + 500)
+        work = (unknowns + 3 * ROUNDS) * (study.bench.price(study.case) + 500)
         if 0 < unknowns <= MOST_UNKNOWNS and study.bench.spent + work < end:
             found |= _solve(study, step, checks, error, unknowns)
     return found
@@ -79,24 +79,28 @@ def _solve(
         runs = [Run(study.case, (*study.base, Splice(*span, text))) for text in texts]
         return [_error(o.report.outputs, checks) if o else None for o in study.bench.run(runs)]
 
-    columns = errors(STEP * np.eye(unknowns))
-    if any(column is None for column in columns):
-        return {}
-    jacobian = (np.array(columns) - first).T / STEP
-    if not (reached := np.abs(jacobian).max(axis=1) > 1e-7).any():
-        return {}
-    surplus = int(reached.sum() - np.linalg.matrix_rank(jacobian, 1e-6 * np.abs(jacobian).max()))
-    shift, error, size = np.zeros(unknowns), first, np.linalg.norm(first)
+    shift, error, jacobian = np.zeros(unknowns), first, None
+    surplus: int | None = None
     for _ in range(ROUNDS):
+        if jacobian is None:
+            columns = errors(shift + STEP * np.eye(unknowns))
+            if any(column is None for column in columns):
+                return {}
+            jacobian = (np.array(columns) - error).T / STEP
         move = -np.linalg.lstsq(jacobian, error, rcond=1e-6)[0]
         if np.linalg.norm(error + jacobian @ move) > 0.7 * np.linalg.norm(error):
-            return {step: None}
-        (after,) = errors((shift + move)[None])
-        if after is None:
+            return {step: None} if surplus is None and jacobian.any() else {}
+        if surplus is None:
+            rank = np.linalg.matrix_rank(jacobian, 1e-6 * np.abs(jacobian).max())
+            surplus = int((np.abs(jacobian).max(axis=1) > 1e-7).sum() - rank)
+        moves = np.outer([1, 0.5, 0.15], move)
+        tried = [(m, e) for m, e in zip(moves, errors(shift + moves), strict=True) if e is not None]
+        if not tried:
             return {}
-        if np.linalg.norm(after) < 1e-4 * size:
+        move, after = min(tried, key=lambda pair: np.linalg.norm(pair[1]))
+        if np.linalg.norm(after) < 1e-4 * np.linalg.norm(first):
             return {step: surplus}
-        # Broyden's update, which spares measuring the slopes again.
+        # Broyden's update spares measuring many slopes again.
         jacobian += np.outer(after - error - jacobian @ move, move) / (move @ move)
-        shift, error = shift + move, after
+        shift, error, jacobian = shift + move, after, jacobian if unknowns > FEW else None
     return {}

@@ -123,9 +123,11 @@ def _compare(
         for index in indices[:TURNS]
         if index not in right and any(total for _, total in backward[index].sums)
     }
-    first = [steps[i] for i in sorted(unknown) if not inputs[i] & unknown and inputs[i] & right]
+    first = [steps[i] for i in sorted(unknown) if not inputs[i] & unknown and inputs[i] & matched]
     cleared = {step for step, own in turns.items() if right.issuperset(own[:TURNS])}
-    cleared = {step for step in cleared if backward[turns[step][0]].sums}
+    # A copy of a right gradient matches, whatever should have been done to it.
+    cleared = {s for s in cleared if backward[turns[s][0]].sums and not s.only_passes_on}
+    first = [step for step in first if not step.only_passes_on]
     return GradientCheck(cleared, list(dict.fromkeys(first)))
 
 

@@ -16,6 +16,7 @@ MOST_EVENTS = 3000
 MOST_NAMES = 120
 MOST_KEPT, LARGEST_KEPT = 40, 5000
 LARGEST_POWER = 10_000
+_DATA = (int, float, list, dict, np.ndarray)
 
 
 class OutOfWork(BaseException):
@@ -48,6 +49,7 @@ class Lab:
         self.scopes: dict[int, dict[str, list[Any]]] = {}
         self.values: dict[int, list[Any]] = {}
         self.counts: dict[int, int] = {}
+        self._turns: dict[int, int] = {}
         self._kept: list[tuple[Array, bytes]] = []
         self.overwriters: list[int] = []
 
@@ -88,8 +90,17 @@ class Lab:
         return _plus(value, step * direction(numbers.size))
 
     def enter(self, statement: int) -> int:
-        if statement not in self.scopes:
+        turn = self._turns[statement] = self._turns.get(statement, 0) + 1
+        if turn == 1:
             self.scopes[statement] = _scope(sys._getframe(1))
+        elif turn in (2, 5):
+            # A sum that starts as 0 or None shows only later that it is an array.
+            known, now = self.scopes[statement], _scope(sys._getframe(1))
+            known |= {
+                text: now[text]
+                for text in known
+                if not known[text][1] and text in now and now[text][1]
+            }
         return statement
 
     def leave(self, statement: int, value: Any) -> Any:
@@ -118,10 +129,11 @@ class Lab:
 
     def see(self, site: int, value: Any) -> Any:
         """Note what kind of value a part of an expression has."""
-        if site not in self.counts:
-            self.values[site], self.counts[site] = _describe(value), 0
-        self.counts[site] += 1
-        if isinstance(value, np.ndarray) and value.base is None:
+        is_array = isinstance(value, np.ndarray)
+        if site not in self.values or (is_array and not self.values[site][1]):
+            self.values[site] = _describe(value)
+        self.counts[site] = self.counts.get(site, 0) + 1
+        if is_array and value.base is None:
             self.entries += value.size
         return value
 
@@ -174,7 +186,8 @@ def _scope(frame: FrameType) -> dict[str, list[Any]]:
         elif isinstance(value, tuple) and hasattr(value, "_asdict"):
             members = {f"{name}.{key}": item for key, item in value._asdict().items()}
         elif _describe(value)[0] in ("other", "function") and not isinstance(value, type):
-            own = getattr(value, "__dict__", {})
+            on_the_class = {k: v for k, v in vars(type(value)).items() if isinstance(v, _DATA)}
+            own = on_the_class | dict(getattr(value, "__dict__", {}))
             members = {f"{name}.{key}": item for key, item in own.items() if "__" not in key}
         else:
             continue

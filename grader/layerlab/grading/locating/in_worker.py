@@ -111,7 +111,7 @@ class _Experiments:
             trial = self._trial(order["case"], order["until"], returned)
         finally:
             if order.get("priced"):
-                sys.setprofile(profiler)
+                sys.setprofile(profiler if callable(profiler) else None)
         outputs = trial.outputs
         if trial.until:
             outputs = {name: array for name, array in outputs.items() if name == trial.until}

@@ -31,8 +31,9 @@ class Influence:
     """The share of the case's wrong outputs."""
     on_right: float
     """The share of the right entries, in outputs that are wrong somewhere."""
-    on_clean: bool
-    """Whether it feeds an output that is right in every case."""
+    on_clean: float
+    """1 if it feeds an output that is right in every case. Less if that is only another gradient,
+    since a sum comes out right from entries in the wrong places."""
     measured: bool
     """If not, its value is no array of floats, and this is the influence of what it feeds."""
 
@@ -40,7 +41,7 @@ class Influence:
     def cost(self) -> float:
         missed = 4.0 if self.on_target == 0 else 1.2 * (1 - self.on_target)
         partly = 0.0 if self.on_wrong == 1 else 2.0 - self.on_wrong
-        clean = (3.5 if self.measured else 1.5) if self.on_clean else 0.0
+        clean = self.on_clean * (3.5 if self.measured else 1.5)
         return min(5.0, missed + partly + clean + 1.2 * self.on_right)
 
 
@@ -100,11 +101,13 @@ def _moved(before: Outcome, after: Outcome) -> Moved:
 
 
 def _influence(study: Study, changes: Moved, measured: bool) -> Influence:
-    wrong_outputs, right_entries, clean = [], [], False
+    wrong_outputs, right_entries, clean = [], [], 0.0
     for verdict in study.verdicts[study.case]:
         mask = changes.get(verdict.check.output)
         if verdict.check.label not in study.wrong_labels:
-            clean = clean or mask is not None
+            is_first = verdict.check.role == next(iter(study.bench.task.points))
+            if mask is not None:
+                clean = max(clean, 1.0 if is_first else 0.45)
         elif verdict.actual is not None and not verdict.fault:
             wrong = _wrong(verdict)
             fed = mask if mask is not None and mask.shape == wrong.shape else np.zeros_like(wrong)
@@ -122,7 +125,7 @@ def _influence(study: Study, changes: Moved, measured: bool) -> Influence:
 
 
 def _wrong(verdict: Verdict) -> Array:
-    shape = np.shape(verdict.actual)
+    shape = () if verdict.actual is None else verdict.actual.shape
     if verdict.mismatch is None:
         return np.zeros(shape, bool)
     wrong = verdict.mismatch.wrong

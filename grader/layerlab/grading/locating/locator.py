@@ -16,12 +16,11 @@ from layerlab.grading.locating.bench import Bench
 from layerlab.grading.locating.clues import find_clues
 from layerlab.grading.locating.program import Program
 from layerlab.grading.locating.study import study
+from layerlab.grading.locating.trust import Trust, trust
 from layerlab.grading.locating.wording import where_it_stopped, word
 from layerlab.grading.runners.base import Runner
 
 MOST_SUSPECTS = 3
-# What it costs to doubt the definition of another task: one that passes, or was not graded.
-PASSING, UNGRADED = 4.0, 2.0
 
 
 def is_due(task: TaskResult) -> bool:
@@ -48,9 +47,8 @@ def locate(
                 whole = given.added_to(submission, public)
                 with closing(runner.open(whole, public, limits)) as session:
                     bench = Bench(session, task, Program(submission, [task.name, *task.needs]))
-                    found = _search(
-                        bench, graded, _trusted(public, task, graded, result), pack.hidden
-                    )
+                    trusted = trust(bench.program, public, task, graded, result)
+                    found = _search(bench, graded, trusted, pack.hidden)
             except Exception:
                 # The grade is settled, and no code of a student's may cost them their feedback.
                 if os.environ.get("LAYERLAB_DEBUG"):
@@ -61,7 +59,7 @@ def locate(
 
 
 def _search(
-    bench: Bench, graded: TaskResult, trusted: dict[str, float], hidden: bool
+    bench: Bench, graded: TaskResult, trusted: Trust, hidden: bool
 ) -> list[tuple[Suspect, Lead]]:
     bench.endless = graded.status == "timeout"
     first = study(bench, ()) if bench.program.steps else None
@@ -94,18 +92,11 @@ def _counterpart(name: str, pack: Pack, public: Pack | None) -> Task | None:
     return other if own and other and own.driver == other.driver and not own.slow else None
 
 
-def _trusted(pack: Pack, task: Task, graded: TaskResult, result: Result) -> dict[str, float]:
-    costs = {name: UNGRADED for names in pack.modules.values() for name in names}
-    costs |= dict.fromkeys(task.needs, 0.0 if graded.mistake == "prerequisite" else PASSING)
-    costs |= {other.name: PASSING if other.status == "passed" else 0.0 for other in result.tasks}
-    return costs
-
-
 def _from_grading(graded: TaskResult, submission: Submission) -> list[tuple[Suspect, Lead]]:
     files = [file for file in submission.modules.values() if file.path == graded.file]
     if not (graded.stopped and files and graded.line):
         return []
-    return [where_it_stopped(files[0], graded.line, graded.place)]
+    return [where_it_stopped(files[0], graded.line, graded.place, graded.status == "timeout")]
 
 
 def _record(graded: TaskResult, found: list[tuple[Suspect, Lead]]) -> None:

@@ -80,6 +80,11 @@ class Step:
         return None
 
     @property
+    def only_passes_on(self) -> bool:
+        """Whether its value is just a local name, as in `b = a` or `return a`."""
+        return isinstance(self.expression, ast.Name) and not self.children
+
+    @property
     def notes(self) -> int:
         """How many values a trace holds each time that it runs: for `a += b`, b and then a."""
         adds = isinstance(self.node, ast.AugAssign)
@@ -101,7 +106,8 @@ class Step:
 
 
 class Program:
-    def __init__(self, submission: Submission, roots: Iterable[str]) -> None:
+    def __init__(self, submission: Submission, roots: Iterable[str] | None) -> None:
+        """`roots` name the definitions to start from. With None, all are taken."""
         files = list(submission.modules.values())
         self.text = "".join(f"{file.text}\n" for file in files)
         self.units: list[Unit] = []
@@ -111,7 +117,9 @@ class Program:
         counts = accumulate((file.text.count("\n") + 1 for file in files), initial=0)
         self._lines_before = dict(zip((file.path for file in files), counts, strict=False))
         self._spans: dict[ast.AST, Span] = {}
-        for file, node, name in _reachable(files, set(roots)):
+        for file, node, name in _reachable(
+            files, set(re.findall(r"\w+", self.text) if roots is None else roots)
+        ):
             self._add_units(file, node, "", name)
 
     def span(self, node: ast.AST) -> Span:

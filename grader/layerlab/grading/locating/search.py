@@ -2,31 +2,41 @@
 
 import heapq
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 
 import numpy as np
 
 from layerlab.grading.judge import Verdict
 from layerlab.grading.locating.bench import Run
-from layerlab.grading.locating.edits import AGAIN, edits, exchanged, repeated
-from layerlab.grading.locating.edits.base import Change, Context, Scope
+from layerlab.grading.locating.edits import (
+    AGAIN,
+    AGAIN_NEARBY,
+    cheapest_larger,
+    edits,
+    exchanged,
+    larger_edits,
+    repeated,
+)
+from layerlab.grading.locating.edits.base import Change, Context, Edit, Scope
 from layerlab.grading.locating.fitting import fitted
 from layerlab.grading.locating.flow import Flow
 from layerlab.grading.locating.program import Splice, Step, overlap
 from layerlab.grading.locating.study import Study
 from layerlab.grading.locating.suspicion import doubts
+from layerlab.grading.locating.trust import Trust
 
-WORK_PER_EDIT = 9
+WORK_PER_EDIT = 11
 BATCH, BATCH_WORK = 48, 30_000
 # After a repair is found, rivals on other lines are looked for: this much dearer, for this long.
 RIVALS_WITHIN, RIVALS_WORK = 2.0, 220_000
 WHOLE_WITHIN, WHOLE_WORK = 3.0, 350_000
-FIT_AT = 4.6
+FIT_AT = 4.2
 MOST_PARTIAL = 8
-PATIENCE = 150_000
-_CHEAPEST_EDIT, _CHEAPEST_GAP = 1.0, 4.0
+PATIENCE = 50_000
+_CHEAPEST_EDIT, _CHEAPEST_GAP = 1.0, 3.4
 
 
 @dataclass
@@ -53,19 +63,23 @@ class NearMiss:
     """The logarithm of how much nearer it brings the target."""
 
 
+Later = Callable[[], Iterable[Edit]]
+"""Edits that are not made until the search has come to the cheapest that they could hold."""
+
+
 def splices_of(change: Change) -> tuple[Splice, ...]:
     return tuple(splice for edit in change for splice in edit.splices)
 
 
 class Search:
-    def __init__(self, study: Study, flow: Flow, trusted: dict[str, float]) -> None:
+    def __init__(self, study: Study, flow: Flow, trusted: Trust) -> None:
         self.study, self.bench = study, study.bench
         self.doubts = doubts(study, flow, trusted)
         self.repairs: list[Repair] = []
         self.near_misses: list[NearMiss] = []
         self._context = Context(self.bench.program, flow, study.trace, study.misshapen)
         self._distance = _distance(study.target)
-        self._queue: list[tuple[float, int, Change | Step | None]] = []
+        self._queue: list[tuple[float, int, Change | Later]] = []
         self._order, self._tried = count(), set[tuple[Splice, ...]]()
         self._dearest, self._until = math.inf, math.inf
         self._start()
@@ -90,10 +104,8 @@ class Search:
             batch: list[tuple[float, Change]] = []
             while len(batch) < size and not self.done:
                 cost, _, item = heapq.heappop(self._queue)
-                if item is None:
-                    self._push((edit,) for edit in fitted(study, self._likeliest(2.5)))
-                elif isinstance(item, Step):
-                    self._push((edit,) for edit in edits(Scope(self._context, item)))
+                if callable(item):
+                    self._push((edit,) for edit in item())
                 elif self._is_new(item):
                     batch.append((cost, item))
             self._try(batch)
@@ -101,15 +113,22 @@ class Search:
     def _start(self) -> None:
         """Edits to the likeliest statements are made now, and to the others in their turn."""
         first = self._likeliest(2.2)[:24]
-        every = [edit for step in first for edit in edits(Scope(self._context, step))]
+        every: list[Edit] = []
+        for step, doubt in self.doubts.items():
+            scope = Scope(self._context, step)
+            self._put_off(partial(larger_edits, scope), doubt.cost + cheapest_larger(scope))
+            if step in first:
+                every += edits(scope)
+            else:
+                gap = doubt.beforehand + _CHEAPEST_GAP
+                self._put_off(partial(edits, scope), min(doubt.cost + _CHEAPEST_EDIT, gap))
         self._push((edit,) for edit in every)
         self._push(repeated(every))
         self._push(exchanged(self._context))
-        for step, doubt in self.doubts.items():
-            if step not in first:
-                cost = min(doubt.cost + _CHEAPEST_EDIT, doubt.beforehand + _CHEAPEST_GAP)
-                heapq.heappush(self._queue, (cost, next(self._order), step))
-        heapq.heappush(self._queue, (FIT_AT, next(self._order), None))
+        self._put_off(partial(fitted, self.study, self._likeliest(2.5)), FIT_AT)
+
+    def _put_off(self, later: Later, cost: float) -> None:
+        heapq.heappush(self._queue, (cost, next(self._order), later))
 
     def _likeliest(self, within: float) -> list[Step]:
         steps = [step for step, doubt in self.doubts.items() if doubt.cost <= within]
@@ -126,7 +145,9 @@ class Search:
         doubt = min(0.3 * d.cost + 0.7 * d.beforehand if as_repair else d.cost for d in own)
         if change[0].kind == "gap":  # What is missing need have nothing to do with its neighbour.
             doubt = min(doubt, own[0].beforehand + 0.6)
-        return max(edit.cost for edit in change) + doubt + (AGAIN if len(change) > 1 else 0)
+        if len(change) > 1:
+            doubt += AGAIN_NEARBY if all(e.step is change[0].step for e in change) else AGAIN
+        return max(edit.cost for edit in change) + doubt
 
     def _is_new(self, change: Change) -> bool:
         splices = splices_of(change)
@@ -177,6 +198,8 @@ class Search:
         for group in (cases[:1], cases[1:3], cases[3:]):
             runs = [Run(case, splices, patience=PATIENCE) for case in group]
             for run, outcome in zip(runs, bench.run(runs), strict=True):
+                if outcome is None or (outcome.unfinished and not bench.endless):
+                    return
                 pairs = zip(study.verdicts[run.case], bench.verdicts(run, outcome), strict=True)
                 for before, after in pairs:
                     if before.passed and not after.passed:

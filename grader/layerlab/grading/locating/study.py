@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from layerlab.grading.judge import Verdict
 from layerlab.grading.locating.bench import Bench, Outcome, Run
 from layerlab.grading.locating.program import Splice, Step
@@ -13,6 +11,7 @@ from layerlab.grading.locating.trace import Trace
 # Fewer entries than this can come out right by chance.
 TELLING_SIZE = 6
 MOST_PASSING_TRACES = 3
+DEAR, LARGE = 20_000, 2500
 
 
 @dataclass
@@ -88,7 +87,10 @@ def study(bench: Bench, base: tuple[Splice, ...]) -> Study | None:
     if outcome is None or target is None:
         return None
     bench.run([Run(case, base, priced=True), Run(case, base, target.check, priced=True)])
-    return Study(bench, base, verdicts, case, target, outcome)
+    # A far dearer case waits, with the large ones, until there is a repair to confirm.
+    dearest, largest = DEAR + 4 * bench.price(case), LARGE + 4 * bench.sizes[case]
+    kept = [k for k in verdicts if bench.price(k) <= dearest and bench.sizes[k] <= largest]
+    return Study(bench, base, {k: verdicts[k] for k in kept}, case, target, outcome)
 
 
 def _verdicts(bench: Bench, base: tuple[Splice, ...], cases: list[int]) -> dict[int, list[Verdict]]:
@@ -117,8 +119,8 @@ def _how_telling(bench: Bench, case: int, verdicts: list[Verdict]) -> tuple[floa
     assert target is not None
     check = target.check
     aspects = list(bench.task.points)
-    aspect = aspects.index(check.role) if check.role in aspects else len(aspects)
-    shape = np.shape(check.traits.get("inputs", check.expected))
+    aspect = aspects.index(check.aspect) if check.aspect in aspects else len(aspects)
+    shape = getattr(check.traits.get("inputs", check.expected), "shape", ())
     size = 1 if check.expected is None else check.expected.size
     ordinary = "extreme" not in check.traits.get("conditions", ())
     sizes = len(set(shape) - {1})

@@ -10,10 +10,12 @@ from layerlab.grading.locating.gradients import check_gradients
 from layerlab.grading.locating.influence import Influence, influences
 from layerlab.grading.locating.program import Step
 from layerlab.grading.locating.study import Study
+from layerlab.grading.locating.trace import Value
+from layerlab.grading.locating.trust import PASSING_TASK, Trust
 
 Ground = Literal[
-    "raises", "overwrites", "not finite", "gradient", "feeds exactly", "feeds",
-    "before the exception", "could be another value",
+    "raises", "endless", "overwrites", "not finite", "gradient", "feeds exactly", "feeds",
+    "before the exception", "lets through", "unused", "could be another value",
 ]  # fmt: skip
 
 _SETTING_UP = ("__init__", "build")
@@ -37,17 +39,20 @@ class Doubt:
             self.grounds.append(ground)
 
 
-def doubts(study: Study, flow: Flow, trusted: dict[str, float]) -> dict[Step, Doubt]:
-    """For each statement that the failing case ran. `trusted` has a cost for other definitions."""
+def doubts(study: Study, flow: Flow, trusted: Trust) -> dict[Step, Doubt]:
+    """For each statement that the failing case ran."""
     ran = _statements_run(study, flow)
     found = {step: Doubt(_beforehand(study, step, trusted)) for step in ran}
-    worth = [step for step in ran if trusted.get(step.unit.definition, 0) < 3]
+    if study.target.check.rule.endswith(".refused") and not study.target.fault:
+        for step in filter(_is_a_guard, ran):
+            found[step].add(-1.0, "lets through")
+    worth = [step for step in ran if trusted[step] < PASSING_TASK]
     fed = influences(study, flow, worth)
     if study.stack:
         _around_the_exception(study, flow, found, fed)
     else:
-        if step := _first_not_finite(study):
-            found[step].add(-0.7, "not finite")
+        if origin := _first_not_finite(study):
+            found[origin].add(-0.7, "not finite")
         _by_gradients(study, flow, found)
     if (in_passing := study.run_in_passing_cases()) is not None:
         for step in study.trace.scopes.keys() - in_passing:
@@ -55,6 +60,14 @@ def doubts(study: Study, flow: Flow, trusted: dict[str, float]) -> dict[Step, Do
                 found[step].add(-0.8)
     if not study.stack:
         _by_influence(found, fed)
+    for step, doubt in found.items():
+        if flow.is_wasted(step):
+            doubt.cost, doubt.grounds = min(doubt.cost, doubt.beforehand + 0.3), ["unused"]
+        elif (
+            isinstance(step.node, ast.Expr)
+            and study.trace.values.get(step.node.value, Value("")).rank
+        ):
+            doubt.cost = min(doubt.cost, doubt.beforehand + 0.6)  # An array that goes nowhere.
     for step in study.trace.overwriters[:1] if not study.stack else []:
         found[step].cost = min(doubt.cost for doubt in found.values())
         found[step].grounds.insert(0, "overwrites")
@@ -72,21 +85,26 @@ def _statements_run(study: Study, flow: Flow) -> list[Step]:
     return sorted(ran, key=lambda step: step.number)
 
 
-def _beforehand(study: Study, step: Step, trusted: dict[str, float]) -> float:
-    cost = trusted.get(step.unit.definition, 0.0)
+def _beforehand(study: Study, step: Step, trusted: Trust) -> float:
+    cost = trusted[step]
     if step.unit.name in _SETTING_UP:
-        cost += 1.2
+        cost += 0.8
     if isinstance(step.node, ast.FunctionDef) or step.unit.constant:
         cost += 0.8
-    guards = isinstance(step.node, ast.If) and isinstance(step.node.body[0], ast.Raise)
-    about_errors = (
-        study.target.check.rule == "values.refused" or study.target.check.role == "errors"
-    )
+    if step.only_passes_on and isinstance(step.node, ast.Assign):
+        is_local = isinstance(step.targets[0], ast.Name)
+        cost -= 0.5 if is_local else 0.0  # A second name is seldom all that was meant.
+    guards = _is_a_guard(step)
+    about_errors = study.target.check.rule.endswith(".refused")
     if guards and not (about_errors or any(other.parent is step for other in study.stack)):
         cost += 2.5
     elif about_errors and not guards:
         cost += 1.5
     return cost
+
+
+def _is_a_guard(step: Step) -> bool:
+    return isinstance(step.node, ast.If) and isinstance(step.node.body[-1], ast.Raise)
 
 
 def _around_the_exception(
@@ -99,13 +117,13 @@ def _around_the_exception(
     start = [innermost, *(innermost.children if endless else [])]
     upstream = distances(start, flow.sources)
     for step, doubt in found.items():
-        if step is innermost:
-            doubt.add(-0.8, "raises")
+        if (step.unit, step.node.lineno) == (innermost.unit, innermost.node.lineno):
+            doubt.add(-0.8, "endless" if endless else "raises")
         elif step in upstream or step in study.stack:
             doubt.add(min(1.5, 0.3 * upstream.get(step, 1)), "before the exception")
         else:
             doubt.add(2.5)
-        if step in fed and fed[step].on_clean and fed[step].measured and step is not innermost:
+        if step in fed and fed[step].on_clean == 1 and fed[step].measured and step is not innermost:
             doubt.add(2.0)
 
 
@@ -126,7 +144,7 @@ def _first_not_finite(study: Study) -> Step | None:
 def _by_gradients(study: Study, flow: Flow, found: dict[Step, Doubt]) -> None:
     if check := check_gradients(study, flow):
         for step in check.right:
-            found[step].add(2.0)
+            found[step].add(1.4)
         for rank, step in enumerate(check.doubtful[:4]):
             found[step].add(-0.8 + 0.1 * rank, "gradient")
 

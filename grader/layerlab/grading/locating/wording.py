@@ -24,6 +24,7 @@ _CHANGES = {
     "factor": "Adding something to the marked part",
     "storing": "Changing how this line stores its value",
     "in place": "This line writes into an array that exists already. Leaving that array as it is",
+    "result": "What this line computes is thrown away. Making use of it",
     "position": "Moving this statement",
     "statement": "Doing without this statement",
 }
@@ -35,8 +36,11 @@ _EFFECTS = {
 }
 _GROUNDS = {
     "raises": "Your code stops here.",
-    "before the exception": "Your code stops at a later line, which depends on this one.",
+    "before the exception": "The line at which your code fails depends on this one.",
+    "endless": "Your code is still running here when its time is up.",
     "overwrites": "This changes, in place, an array that your code had stored for later.",
+    "lets through": "This check runs on input that must be refused, and lets it through.",
+    "unused": "Nothing reads the value that this line computes.",
     "not finite": "This is where NaN or infinity first appears.",
     "gradient": (
         "By finite differences on your own forward pass, the gradients that reach this line are "
@@ -73,8 +77,10 @@ def word(clue: Clue, program: Program, hidden: bool) -> tuple[Suspect, Lead]:
     return {"file": file.path, "line": line}, _lead(place, text, start - first, end - first, reason)
 
 
-def where_it_stopped(file: SourceFile, line: int, place: str) -> tuple[Suspect, Lead]:
-    lead = _lead(place, file.line(line), 0, 0, _GROUNDS["raises"])
+def where_it_stopped(
+    file: SourceFile, line: int, place: str, endless: bool
+) -> tuple[Suspect, Lead]:
+    lead = _lead(place, file.line(line), 0, 0, _GROUNDS["endless" if endless else "raises"])
     return {"file": file.path, "line": line}, lead
 
 

@@ -18,6 +18,7 @@ from layerlab.kinds.training.demands import (
     meets,
     rebuild,
     require_blocks,
+    require_learning,
 )
 from layerlab.kinds.training.examination import examine
 
@@ -57,6 +58,12 @@ def run(train: Any, inputs: Inputs, trial: Trial[Options]) -> None:
     x_test = inputs["x_test"]
     batches = [x_test[start : start + BATCH_SIZE] for start in range(0, len(x_test), BATCH_SIZE)]
     trial.record("predictions", np.concatenate([predict(batch.copy()) for batch in batches]))
+    if tensor and "gradients-unused" in trial.options["refusals"]:
+        try:
+            require_learning(train, data, tensor, trial)
+        except Refusal:
+            del trial.outputs["predictions"]
+            raise
     if losses:
         parts = np.array_split(losses, min(CURVE_POINTS, len(losses)))
         trial.record("curve", [part.mean() for part in parts])

@@ -47,8 +47,8 @@ def _last_layer_and_loss(
     yield "normalized twice", both and not np.allclose(last.forward_inputs, last.forward_outputs)
     shares = np.linspace(0.1, 0.4, int(np.prod(shape))).reshape(shape)
     # Scores may all be shifted alike. And only for probabilities does doubling take off log 2.
-    yield "loss takes scores", np.isclose(loss(shares), loss(shares + 0.5))
-    yield "loss needs probabilities", np.isclose(loss(shares) - loss(2 * shares), np.log(2))
+    yield "loss takes scores", bool(np.isclose(loss(shares), loss(shares + 0.5)))
+    yield "loss needs probabilities", bool(np.isclose(loss(shares) - loss(2 * shares), np.log(2)))
 
 
 def _are_probabilities(array: Array) -> bool:

@@ -9,6 +9,9 @@ from layerlab.kinds.training.datasets import Data, Source, embedded, prepare
 from layerlab.kinds.training.driver import Inputs
 from layerlab.kinds.training.rules import summary
 
+# The latest data set, since preparing it takes longer than a student's ordinary tasks.
+_prepared: tuple[Source, Data] | None = None
+
 
 def conduct(task: Task, session: Session, judge: Judge) -> tuple[Task, Report, list[str]]:
     (case,) = task.cases
@@ -32,5 +35,9 @@ def conduct(task: Task, session: Session, judge: Judge) -> tuple[Task, Report, l
 def _data(inputs: Source) -> Data:
     if "arrays" in inputs:
         return Data(*inputs["arrays"])
-    images, labels = embedded(inputs["name"]) if "name" in inputs else inputs["images"]
-    return prepare(images, labels, **inputs["preparation"])
+    global _prepared
+    latest = _prepared
+    if latest is None or latest[0] is not inputs:
+        images, labels = embedded(inputs["name"]) if "name" in inputs else inputs["images"]
+        latest = _prepared = inputs, prepare(images, labels, **inputs["preparation"])
+    return latest[1]

@@ -11,29 +11,46 @@ from layerlab.grading.locating.edits.base import Change, Context, Edit, Scope, S
 from layerlab.grading.locating.edits.statements import Statement
 from layerlab.grading.locating.program import Splice, is_value, overlap
 
-_OF_ANY_PART = (calls.siblings, indexing.subscripts, indexing.sequences)
+_OF_ANY_PART = (calls.siblings, indexing.subscripts, indexing.both_slices, indexing.sequences)
 _OF_A_VALUE = (
     *(formulas.other_variables, formulas.constants, formulas.operators, formulas.brackets),
     *(formulas.spare_parts, formulas.conditions, calls.arguments, additions.wrappings),
 )
-_LARGER = (additions.operands, additions.products, additions.rewrites)
 MOST_PARTS = 120
-AGAIN = 1.2
-"""What it costs that a slip was made more than once."""
+AGAIN, AGAIN_NEARBY = 1.2, 0.4
+"""What it costs that a slip was made again: in another statement, and in the same."""
 
 
 def edits(scope: Scope) -> Iterator[Edit]:
-    """Every edit to one statement."""
+    """The likelier edits to one statement."""
     for node, parent in scope.step.parts[:MOST_PARTS]:
         site = Site(scope, node, parent)
-        for make in _OF_ANY_PART + (_OF_A_VALUE + _LARGER if is_value(node, parent) else ()):
+        for make in _OF_ANY_PART + (_OF_A_VALUE if is_value(node, parent) else ()):
             yield from _thinned(make(site))
+        if node is scope.step.expression and is_value(node, parent):
+            yield from _thinned(additions.operands(site))
     statement = Statement(scope)
     yield from statement.storing()
     yield from statement.exchanges()
     yield from statement.structure()
     yield from _thinned(statement.forgotten())
     yield from statement.forgotten_last()
+
+
+def larger_edits(scope: Scope) -> Iterator[Edit]:
+    """The many others, which are made only if their turn comes."""
+    for node, parent in scope.step.parts[:MOST_PARTS]:
+        site = Site(scope, node, parent)
+        if not is_value(node, parent):
+            continue
+        if node is not scope.step.expression:
+            yield from _thinned(additions.operands(site))
+        yield from _thinned(additions.products(site))
+        yield from _thinned(additions.rewrites(site))
+
+
+def cheapest_larger(scope: Scope) -> float:
+    return 3.2 + min([0.0, *(item.cost for item in scope.variables)])
 
 
 def _thinned(options: Iterator[Edit]) -> Iterator[Edit]:
@@ -79,7 +96,7 @@ def exchanged(context: Context) -> Iterator[Change]:
         near = first.block is second.block and second.number - first.number <= 3
         if near and context.value(a).rank == context.value(b).rank:
             yield tuple(
-                Edit(2.2, "part", step, span, (Splice(*span, f"({program.source(other)})"),))
+                Edit(1.2, "part", step, span, (Splice(*span, f"({program.source(other)})"),))
                 for step, span, other in ((first, program.span(a), b), (second, program.span(b), a))
             )
 

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
 
 from layerlab.grading.locating.edits.base import NP, Edit, Scope, Site, fits, whole_number
 from layerlab.grading.locating.edits.formulas import is_variable
@@ -27,7 +27,7 @@ _OF_A_COUNT: list[Option] = [
     ("{0} or None", 4.0),
 ]  # fmt: skip
 _OF_A_LIST: list[Option] = [
-    ("list({0})[::-1]", 2.6), ("list({0})", 3.4), ("{0}[1:]", 3.6), ("{0}[:-1]", 3.6),
+    ("list({0})[::-1]", 2.8), ("list({0})", 3.4), ("{0}[1:]", 3.6), ("{0}[:-1]", 3.6),
     ("sorted({0})", 4.0), ("{0}[0]", 4.0), ("{0}[-1]", 4.0), ("list(dict.fromkeys({0}))", 4.2),
 ]  # fmt: skip
 
@@ -56,29 +56,31 @@ def wrappings(site: Site) -> Iterator[Edit]:
     elif value.numeric and isinstance(site.parent, ast.Return):
         options = [*options, ("({0},)", 4.0)]
     deeper = 0.0 if is_variable(site.node) or site.node is site.scope.step.expression else 0.4
-    deeper += _as_a_short_name(site)
+    if isinstance(site.node, ast.Name) and isinstance(site.scope.step.node, ast.Return):
+        deeper += 0.3 if isinstance(site.parent, ast.Tuple | ast.Return) else 0.0
+    deeper += min(0.3, _as_a_short_name(site)) + (0.1 if is_variable(site.node) else 0.0)
     for pattern, cost in options:
         yield site.becomes(pattern.format(text), cost + deeper, "addition", pattern)
 
 
 def rearrangements(value: Value, scope: Scope) -> Iterator[Option]:
     rank, shape = value.rank, value.shape
-    reshaping = 0.0 if scope.context.misshapen else 1.0
+    reshaping = 0.0 if scope.context.misshapen else 1.4
     yield "{0}.clone()" if value.tensor else "{0}.copy()", 3.0
     if value.tensor:
         yield "{0}.contiguous()", 3.4
     for i, j in combinations(range(rank), 2):
         usual = 2.4 if i == rank - 2 else 3.0 if j == i + 1 else 3.4 if rank < 5 else 4.4
         swap = f"{{0}}.swapaxes({i - rank}, {j - rank})"
-        yield swap, usual + (0 if shape[i] == shape[j] else reshaping)
+        yield swap, usual + (0 if shape[i] == shape[j] else reshaping / 2)
     if rank in (3, 4):
         for order in permutations(range(rank)):
             if sum(axis != place for place, axis in enumerate(order)) > 2:
                 method = "permute" if value.tensor else "transpose"
                 yield f"{{0}}.{method}{order}", 4.2 + reshaping
-    for axes in dict.fromkeys([(-2, -1), (-1,), (-2,), (0,), (1,)][: 5 if rank > 1 else 0]):
-        flip = f"{{0}}.flip({axes})" if value.tensor else f"{NP}.flip({{0}}, {axes})"
-        yield flip, 3.2 if len(axes) == 2 and rank == 4 else 4.6
+    for turned in [(-2, -1), (-1,), (-2,), (0,), (1,)] if rank > 1 else []:
+        flip = f"{{0}}.flip({turned})" if value.tensor else f"{NP}.flip({{0}}, {turned})"
+        yield flip, 2.8 if len(turned) == 2 and rank == 4 else 4.6
     yield "{0}[::-1]", 4.6
     for index in ("[..., None]", "[None]", "[:, None]", "[:, None, None]", "[..., None, :]"):
         yield "{0}" + index, 3.2 + reshaping
@@ -129,7 +131,7 @@ def operands(site: Site) -> Iterator[Edit]:
     term = not isinstance(inside, ast.Add | ast.Sub)
     if isinstance(parent, ast.Attribute | ast.UnaryOp):
         factor, term = factor and not is_variable(site.node), False
-    start = (3.0 if root else 3.7 if _is_term(site) else 4.6) + _as_a_short_name(site)
+    start = (3.0 if root else 3.2 if _is_term(site) else 4.4) + _as_a_short_name(site)
     for pattern, cost in with_operand(value, site.scope, factor, term):
         yield site.becomes(pattern.format(site.of(site.node)), start + cost, "addition", pattern)
 
@@ -170,7 +172,7 @@ def with_operand(value: Value, scope: Scope, factor: bool, term: bool) -> Iterat
             if counting and other.kind == "int":
                 yield f"{{0}} % {text}", cost + 1.2
                 yield f"min({{0}}, {text})", cost + 1.2
-        if term and other.kind != "bool" and (counting or other.kind == "float"):
+        if term and other.kind != "bool" and (counting or other.kind == "float" or item.cost < 0):
             yield f"{{0}} + {text}", cost + 0.1
             yield f"{{0}} - {text}", cost + 0.5
             if counting:
@@ -199,6 +201,10 @@ def rewrites(site: Site) -> Iterator[Edit]:
     node, value = site.node, site.value
     if not value.numeric or isinstance(node, ast.Constant):
         return
+    for name in site.context.helpers_of_two if value.rank and _is_term(site) else []:
+        for item in site.scope.variables:
+            for other in [item.text, *([f"{item.text}.shape"] if item.value.rank else [])]:
+                yield site.becomes(f"{name}({site.text}, {other})", 3.8 + item.cost, "addition")
     for item in site.scope.phrases:
         if item.value == value and item.text != site.of(node):
             yield site.becomes(item.text, 3.4 + item.cost, "part", ("phrase", site.text, item.text))
@@ -207,9 +213,9 @@ def rewrites(site: Site) -> Iterator[Edit]:
             for sign in "*+":
                 text = f"{first.text} {sign} {second.text}"
                 yield site.becomes(text, 5.6 + first.cost + second.cost, "part")
-        for first, second in combinations(site.scope.integers[:6], 2):
+        for first, second in pairwise(site.scope.integers[:8]):
             text = f"{site.of(node)} * {first.text} * {second.text}"
-            yield site.becomes(text, 5.4 + first.cost + second.cost, "addition")
+            yield site.becomes(text, 3.8 + first.cost + second.cost, "addition")
     elif value.kind == "float" and isinstance(node, ast.BinOp | ast.Call):
         inner = [n for n in ast.walk(node) if is_variable(n) and site.context.value(n) == value]
         for name in list(dict.fromkeys(map(site.raw, inner)))[:3]:
@@ -225,7 +231,8 @@ _ACTIVATIONS = (
 
 def _as_a_short_name(site: Site) -> float:
     """`x = self.inputs` is whole as it stands, while `flipped = x` has lost something."""
-    if not (is_variable(site.node) and isinstance(site.parent, ast.Assign | ast.Tuple)):
+    assigns = isinstance(site.scope.step.node, ast.Assign)
+    if not (assigns and is_variable(site.node) and isinstance(site.parent, ast.Assign | ast.Tuple)):
         return 0.0
     return -0.3 if isinstance(site.node, ast.Name) else 0.9
 

@@ -19,7 +19,7 @@ MOST_PHRASES = 24
 
 Kind = Literal[
     "name", "number", "operator", "function", "arguments", "index", "grouping", "part", "addition",
-    "storing", "in place", "position", "statement", "gap", "factor",
+    "storing", "in place", "position", "statement", "gap", "factor", "result",
 ]  # fmt: skip
 
 
@@ -62,8 +62,16 @@ class Context:
     @cached_property
     def helpers(self) -> list[str]:
         """The student's own functions of one argument."""
+        return self._functions_of(1)
+
+    @cached_property
+    def helpers_of_two(self) -> list[str]:
+        return self._functions_of(2)
+
+    def _functions_of(self, count: int) -> list[str]:
         nodes = [unit.node for unit in self.program.units if not unit.owner]
-        return [n.name for n in nodes if isinstance(n, ast.FunctionDef) and len(n.args.args) == 1]
+        functions = [node for node in nodes if isinstance(node, ast.FunctionDef)]
+        return [f.name for f in functions if len(f.args.args) == count]
 
     def value(self, node: ast.AST) -> Value:
         if isinstance(node, ast.Constant):
@@ -91,7 +99,10 @@ class Scope:
                 # The interface's: an array may well be meant, but hardly a setting.
                 cost += 0.5 if value.rank or last == "eps" else 2.0
             elif "[" not in text and not self.context.flow.is_read(name) and "_grad" not in name:
-                cost -= 1.0  # Whoever makes a variable means to use it.
+                # Whoever makes a variable means to use it, if less so one of several at once.
+                writers = self.context.flow.writers(name)
+                alone = any(isinstance(t, ast.Name) for step in writers for t in step.targets)
+                cost -= 2.2 if alone else 0.4
             found.append(Ingredient(text, value, cost))
         return found
 
@@ -180,6 +191,12 @@ class Site:
     def swaps(self, nodes: list[ast.expr], cost: float, kind: Kind) -> Iterator[Edit]:
         """The edits that exchange two of `nodes`."""
         span = self.context.program.span
+        # The same slip for the height and for the width.
+        for i in range(len(nodes) - 3):
+            a, b, c, d = nodes[i : i + 4]
+            pairs = ((a, b), (b, a), (c, d), (d, c))
+            twice = tuple(Splice(*span(old), self.raw(new)) for old, new in pairs)
+            yield Edit(cost + 0.8, kind, self.scope.step, (span(a)[0], span(d)[1]), twice)
         for i, first in enumerate(nodes):
             for j, second in enumerate(nodes[i + 1 : i + 5], i + 1):
                 texts = [self.raw(node) for node in (first, second)]

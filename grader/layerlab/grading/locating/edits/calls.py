@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from itertools import combinations, permutations
 
-from layerlab.grading.locating.edits.base import Edit, Site, whole_number
+from layerlab.grading.locating.edits.base import Edit, Kind, Site, whole_number
 from layerlab.grading.locating.trace import Value
 
 # Names that are taken for one another.
@@ -70,7 +70,7 @@ def siblings(site: Site) -> Iterator[Edit]:
         }
         family += [n for n in arity if arity[n] == arity.get(old) and not n.endswith("_impl")]
     for rank, new in enumerate(dict.fromkeys(name for name in family if name != old)):
-        kind = "function" if called else "name"
+        kind: Kind = "function" if called else "name"
         yield site.changes(span, new, 2.0 + 0.25 * rank, kind, ("function", old, new))
     if called and len(site.parent.args) == 1:  # type: ignore[attr-defined]
         others = [*site.context.helpers, *(["np.tanh", "np.exp"] if site.text == old else [])]
@@ -132,9 +132,9 @@ def arguments(site: Site) -> Iterator[Edit]:
             if len(order) < 6 or other[:2] == tuple(order[:2]):
                 yield call([*first, str(other)], 3.0 + len(order) / 5, other)
     if name in ("reshape", "view") and isinstance(node.func, ast.Attribute):
-        array, rank = site.of(node.func.value), site.context.value(node.func.value).rank
+        reshaped, rank = site.of(node.func.value), site.context.value(node.func.value).rank
         for i, j in combinations(range(rank if rank == site.value.rank else 0), 2):
-            yield site.becomes(f"{array}.swapaxes({i}, {j})", 2.4, "function")
+            yield site.becomes(f"{reshaped}.swapaxes({i}, {j})", 2.4, "function")
     if name in ("reshape", "view") and len(given) > 2:
         yield from _reshaped_in_another_order(site, function, given)
     if name == "insert" and len(given) == 2:
@@ -143,12 +143,27 @@ def arguments(site: Site) -> Iterator[Edit]:
         yield site.becomes(f"{function.removesuffix(name)}insert(0, {given[0]})", 2.8, "function")
     if name in ("pop", "range") and len(given) < 2:
         yield call(["0" if name == "pop" else "1", *given], 2.8, "start")
-    if name in _REDUCTIONS or (isinstance(node.func, ast.Name) and name in ("len", "abs", "float")):
+    for text, cost in _further_arguments(site, name, len(given)):
+        yield call([*given, text, *named], cost, text)
+
+
+def _further_arguments(site: Site, name: str, count: int) -> Iterator[tuple[str, float]]:
+    """For the next parameter of the student's own function, or of any other."""
+    nodes = (unit.node for unit in site.context.program.units if unit.name == name)
+    own = [
+        [a.arg for a in n.args.args if a.arg != "self"]
+        for n in nodes
+        if isinstance(n, ast.FunctionDef)
+    ]
+    wanted = [names[count] for names in own if len(names) > count]
+    if (own and not wanted) or name in (*_REDUCTIONS, "len", "abs", "float"):
         return
-    extras = [(item.text, item.cost) for item in site.scope.variables if not item.value.rank]
-    for text, cost in [*extras, ("float('-inf')", 0.0), ("-1", 0.3), ("1", 0.5)]:
-        own = name in site.context.words and not function.startswith("(np")
-        yield call([*given, text, *named], (3.4 if own else 5.0) + cost, text)
+    start = 2.4 if own else 5.0
+    yield from (("float('-inf')", start), ("-1", start + 0.3), ("1", start + 0.5))
+    for item in site.scope.variables:
+        if own or not item.value.rank:
+            named = item.text.rpartition(".")[2] in wanted
+            yield item.text, item.cost + (1.0 if named else start + 0.4)
 
 
 def _array_and_axis(site: Site, node: ast.Call) -> tuple[Value, ast.expr | None]:

@@ -1,11 +1,12 @@
 """Edits that change what is written in a formula: names, numbers, operators and brackets."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator
 from itertools import combinations
 
-from layerlab.grading.locating.edits.base import UNKNOWN, Edit, Site, whole_number
+from layerlab.grading.locating.edits.base import UNKNOWN, Edit, Kind, Site, whole_number
 from layerlab.grading.locating.program import Span, Splice
 from layerlab.grading.locating.trace import Value
 
@@ -41,6 +42,8 @@ def other_variables(site: Site) -> Iterator[Edit]:
     value, node = site.value, site.node
     if value.kind in ("other", "none") and not site.context.misshapen:
         return
+    if site.text == site.scope.step.unit.owner and "self" in site.scope.named:
+        yield site.becomes("self", 1.5, "name", "kept on the class")
     is_local = site.text != "self" and site.text in site.scope.step.unit.locals
     if (
         isinstance(site.parent, ast.Attribute)
@@ -52,14 +55,17 @@ def other_variables(site: Site) -> Iterator[Edit]:
     if value == UNKNOWN and not variable:
         return
     start = 2.0 if variable else 3.2 if literal else 4.0
-    kind = "name" if variable else "number" if literal else "part"
+    kind: Kind = "name" if variable else "number" if literal else "part"
     scalar = value.numeric and not value.rank
-    for item in site.scope.variables + (site.scope.sizes if scalar else []):
+    others = site.scope.variables + (site.scope.sizes if scalar else [])
+    # Among twenty sizes each is a less likely slip than among three.
+    crowd = 0.7 * math.log(max(1, sum(item.value == value for item in site.scope.variables) / 4))
+    for item in others:
         if item.text == site.text or (unlike := _unlikeness(site, item.value)) is None:
             continue
-        alike = -0.5 if variable and _look_alike(site.text, item.text) else 0.0
-        slip = ("name", site.text, item.text)
-        yield site.becomes(item.text, start + item.cost + unlike + alike, kind, slip)
+        alike = -0.4 - crowd / 2 if variable and _look_alike(site.text, item.text) else 0.0
+        cost = start + crowd + item.cost + unlike + alike
+        yield site.becomes(item.text, cost, kind, ("name", site.text, item.text))
 
 
 def _unlikeness(site: Site, other: Value) -> float | None:
@@ -84,6 +90,8 @@ def _unlikeness(site: Site, other: Value) -> float | None:
 
 def _look_alike(first: str, second: str) -> bool:
     first, second = (text.removeprefix("self.") for text in (first, second))
+    if len(first) == len(second) > 1 and sum(map(str.__ne__, first, second)) == 1:
+        return True
     length = min(3, len(first), len(second))
     return first[:length] == second[:length] or first[-length:] == second[-length:]
 
@@ -98,7 +106,7 @@ def constants(site: Site) -> Iterator[Edit]:
     node, old = site.node, site.text
     role = getattr(site.parent, "arg", None)
     options: list[tuple[str, float]] = []
-    if _is_number(site.parent):  # type: ignore[arg-type]
+    if _is_number(site.parent):
         return
     if (number := whole_number(node)) is not None:
         options = [(str(number + step), 2.0) for step in (1, -1)] + [(str(-number), 2.5)]
@@ -115,9 +123,9 @@ def constants(site: Site) -> Iterator[Edit]:
     elif site.value.numeric and not site.value.rank and not isinstance(node, ast.Constant):
         options = [(text, 4.3) for text in ("0", "1", "-1", "2")]
     elif site.value.kind == "float" and site.value.rank:
-        cost = 3.6 if is_variable(node) else 4.6
+        cost = 2.8 if site.scope.step.only_passes_on else 3.6 if is_variable(node) else 4.6
         options = [(f"{site.of(node)} * 0", cost), (f"{site.of(node)} * 0 + 1", cost)]
-    kind = "number" if _is_number(node) else "part"
+    kind: Kind = "number" if _is_number(node) else "part"
     for text, cost in options:
         if text != old:
             yield site.becomes(text, cost, kind, ("constant", role, old, text))
@@ -177,8 +185,7 @@ def operators(site: Site) -> Iterator[Edit]:
     # A term or a factor that is spare.
     for kept, spare in ((a, right), (b, left)):
         negated = "-" if old == "-" and spare is left else ""
-        slip = ("spare", site.raw(spare))
-        yield site.becomes(negated + kept, 2.6, "part", slip, span(spare))
+        yield site.becomes(negated + kept, 2.6, "part", ("spare", site.raw(spare)), span(spare))
 
 
 def find(site: Site, symbol: str, within: Span) -> Span:
@@ -221,10 +228,10 @@ def brackets(site: Site) -> Iterator[Edit]:
             yield Edit(2.0, "part", site.scope.step, site.span, splices, "weights exchanged")
     for argument in _operands(site, node):
         if isinstance(argument, ast.BinOp) and (inner := SYMBOLS.get(type(argument.op))):
-            first, second = of(argument.left), of(argument.right)
+            one, other = of(argument.left), of(argument.right)
             for text in (
-                f"({_with(site, node, argument, first)}) {inner} {second}",
-                f"{first} {inner} ({_with(site, node, argument, second)})",
+                f"({_with(site, node, argument, one)}) {inner} {other}",
+                f"{one} {inner} ({_with(site, node, argument, other)})",
             ):
                 yield site.becomes(text, 2.6, "grouping", ("out of a call", inner))
         for innermost in _operands(site, argument):

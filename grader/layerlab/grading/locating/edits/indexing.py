@@ -28,9 +28,9 @@ def subscripts(site: Site) -> Iterator[Edit]:
         for place in range(len(items) if len(items) > 1 else 0):
             yield index(texts[:place] + texts[place + 1 :], 3.0, (place, ""))
         yield index(["...", *texts, ":"], 3.8, "inside")
-        for item in site.scope.integers[:8]:
-            yield index([*texts, item.text], 4.2 + item.cost, item.text)
-            yield index([item.text, *texts], 4.2 + item.cost, (0, item.text))
+        for count in site.scope.integers[:8]:
+            yield index([*texts, count.text], 4.2 + count.cost, count.text)
+            yield index([count.text, *texts], 4.2 + count.cost, (0, count.text))
     for item, old in zip(items, texts, strict=True):
         for new, cost in _other_indices(site, item):
             if new != old:
@@ -40,9 +40,6 @@ def subscripts(site: Site) -> Iterator[Edit]:
             case ast.BinOp(ast.Name(name), ast.Sub(), ast.Constant(1)):
                 # At the first step, -1 reaches round to the last.
                 yield site.becomes(f"{site.text} * ({name} > 0)", 2.6, "index")
-    # The same slip along the height and the width.
-    if len(items) > 1 and all(isinstance(item, ast.Slice) for item in items[-2:]):
-        yield from _both_slices(site, items[-2], items[-1])  # type: ignore[arg-type]
 
 
 def _bounds(site: Site, item: ast.Slice) -> tuple[str, str, str]:
@@ -58,7 +55,8 @@ def _other_indices(site: Site, item: ast.expr) -> Iterator[tuple[str, float]]:
             yield f"{site.of(item)}:{site.of(item)} + 1", 4.0
         return
     low, high, step = _bounds(site, item)
-    yield from ((text, 3.2) for text in ("::-1", "0", "-1", "1:", ":-1", "None"))
+    yield "::-1", 2.2 if "::-1" in site.text else 2.8
+    yield from ((text, 3.2) for text in ("0", "-1", "1:", ":-1", "None"))
     for fewer in (f":{high}:{step}", f"{low}::{step}", f"{low}:{high}", f"{high}:{low}:{step}"):
         yield fewer, 2.8
     for other in site.scope.variables:
@@ -87,15 +85,21 @@ def _with_count(bounds: tuple[str, str, str], count: str) -> list[str]:
     ]
 
 
-def _both_slices(site: Site, first: ast.Slice, second: ast.Slice) -> Iterator[Edit]:
+def both_slices(site: Site) -> Iterator[Edit]:
+    """The same slip along the height and the width."""
+    match site.node:
+        case ast.Subscript(slice=ast.Tuple([*_, ast.Slice() as first, ast.Slice() as second])):
+            pass
+        case _:
+            return
     span = site.context.program.span
     both, integers = (span(first)[0], span(second)[1]), site.scope.integers
     bounds = _bounds(site, first), _bounds(site, second)
     # Such pairs are made together: `ph, pw = padding`.
     for a, b in [*zip(integers, integers, strict=True), *pairwise(integers)]:
         pairs = zip(_with_count(bounds[0], a.text), _with_count(bounds[1], b.text), strict=False)
-        for pair in pairs:
-            yield site.changes(both, ", ".join(pair), 3.0 + (a.cost + b.cost) / 2, "index")
+        for pair, cost in zip(pairs, (3.6, 3.6, 2.2, 3.4, 3.0, 3.4, 3.2), strict=False):
+            yield site.changes(both, ", ".join(pair), cost + (a.cost + b.cost) / 2, "index")
     if all(high.startswith("(-") for _, high, _ in bounds):
         texts = [f"{low}:{high} or None:{step}" for low, high, step in bounds]
         yield site.changes(both, ", ".join(texts), 2.8, "index")

@@ -62,6 +62,10 @@ class Statement:
             for item in self.scope.variables:
                 if item.text != name and item.value[:2] == own[:2]:
                     yield self._edit(self.program.span(target), item.text, 3.4 + item.cost, "name")
+                    if own.rank and self.context.flow.is_wasted(self.step):
+                        yield self._edit(
+                            self.program.span(target), f"{item.text}[...]", 2.0, "name"
+                        )
             others = [f"self.{name}"] if name.isidentifier() and "self" in self.scope.named else []
             for text in others + ([name[5:]] if name.startswith("self.") else []):
                 yield self._edit(self.program.span(target), f"{name} = {text}", 3.0, "name")
@@ -83,7 +87,7 @@ class Statement:
         names = [self.program.source(n) for n in ast.walk(expression) if is_variable(n)]
         known = [name for name in dict.fromkeys(names) if name in self.scope.named]
         for text in ["return ", *(f"{name} = " for name in known[:4])]:
-            yield self._edit((start, start), text, 1.8, "storing", self.span)
+            yield self._edit((start, start), text, 1.8, "result", self.span)
 
     def exchanges(self) -> Iterator[Edit]:
         """Two variables that have changed places, in one statement or between two."""
@@ -185,7 +189,7 @@ class Statement:
         above = self.program.line_start(self.lines[0] - 1)
         room = not self.program.text[above : self.lines[0]].strip()
         room = room or isinstance(self.node, ast.Pass)
-        start = 0.0 if room else 1.0
+        start = -0.8 if room else 1.0
         before = self.step.block[self.place - 1] if self.place else None
         if len(step.functions) > 1 and not self.place and step.parent.node is step.functions[-1]:  # type: ignore[union-attr]
             outer = {
