@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import zipfile
 from contextlib import closing
 from pathlib import Path
@@ -8,13 +9,15 @@ import pytest
 from click.testing import CliRunner
 
 from layerlab.classroom.downloads import list_handins
+from layerlab.classroom.folder import GradedFolder
+from layerlab.classroom.records import Record
 from layerlab.classroom.stores import open_store
 from layerlab.cli import command
 from layerlab.errors import LayerlabError
 from tests.gradebook.synthetic import grades, result, store
 
 SAMPLES = Path(__file__).with_name("samples")
-GRADE_COLUMN = {"canvas": 6, "moodle": 4, "blackboard": 7}
+GRADE_COLUMN = {"canvas": 6, "moodle": 4, "blackboard": 7, "brightspace": 4}
 SCORES = ["7.5", "10", "0.25", ""]
 
 
@@ -101,15 +104,121 @@ def test_a_lost_or_shared_id_gets_no_grade(run, cell):
     assert "Alpha Synthetic (4821): no row has the id" in printed
 
 
-def test_a_translated_moodle_sheet(run):
-    sheet = sample("moodle").replace("Participant ", "Teilnehmer/in").replace("Full name", "Name")
-    sheet = sheet.replace("Identifier", "ID").replace("Maximum Grade", "Bestwertung")
-    sheet = sheet.replace(",Grade,", ",Bewertung,")
-    options = ["--id-column", "ID", "--column", "Bewertung", "--max-column", "Bestwertung"]
+def translated(headings):
+    english = ["Identifier", "Full name", "Maximum Grade", "Grade can be changed"]
+    sheet = sample("moodle").replace("Participant ", "Teilnehmer/in")
+    for old, new in zip([*english, ",Grade,"], headings.split("|"), strict=True):
+        sheet = sheet.replace(old, f",{new}," if "," in old else new)
+    return sheet
+
+
+@pytest.mark.parametrize(
+    ("headings", "no"),
+    [
+        ("ID|Vollständiger Name|Bestwertung|Bewertung kann geändert werden|Bewertung", "Nein"),
+        ("Identifiant|Nom complet|Note maximale|La note peut être modifiée|Note", "Non"),
+        ("Identificador|Nome completo|Nota máxima|A nota pode ser alterada.|Avaliação", "Não"),
+    ],
+)
+def test_a_translated_moodle_sheet(run, headings, no):
+    filled, printed = run("moodle", translated(headings).replace("Yes", no, 1))
+    assert filled == ["", *SCORES[1:]]
+    assert "modified more recently in Moodle" in printed
+
+
+def test_the_headings_of_another_language_can_be_named(run):
+    sheet = translated("Tunniste|Nimi|Maksimi|Muutettavissa|Arvosana")
+    options = ["--id-column", "Tunniste", "--column", "Arvosana", "--max-column", "Maksimi"]
     for given, missing in [(0, "--id-column"), (2, "--column, choose"), (4, "--max-column")]:
         with pytest.raises(LayerlabError, match=missing):
             run("moodle", sheet, *options[:given])
     assert run("moodle", sheet, *options)[0] == SCORES
+
+
+@pytest.mark.parametrize(
+    ("in_sheet", "in_download"),
+    [("team_01", "team 01"), ("Tom & Jerry", "Tom amp; Jerry"), ("A/B's", "AB#039;s")],
+)
+def test_moodles_rewritten_team_names(run, tmp_path, in_sheet, in_download):
+    sheet = sample("moodle").replace("Email address", "Group")
+    sheet = sheet.replace("beta@example.edu", in_sheet).replace("gamma@example.edu", in_sheet)
+    results = [result("4821", 3, platform="moodle", name=in_download)]
+    filled, printed = run("moodle", sheet, results=results)
+    assert filled == ["", "3", "3", ""]
+    assert "another name" not in printed
+    with zipfile.ZipFile(tmp_path / "out" / "moodle-feedback.zip") as archive:
+        assert archive.namelist() == [
+            "Béta Synthetic_4822_assignsubmission_file/feedback.html",
+            "Gamma Synthetic_4823_assignsubmission_file/feedback.html",
+        ]
+        assert b"Feedback on mlp" in archive.read(archive.namelist()[0])
+
+
+def test_canvas_feedback_suits_the_name_under_which_it_arrives(run, tmp_path):
+    results = [*usual_class("canvas"), result("4824", 1, name="group_7")]
+    uploads = [
+        ["a_LATE_4821_990_mlp.py", "a_LATE_4821_991_mlp-1.py", "a_LATE_4821_992_plot.png"],
+        ["b_4822_993_hw_4822_1_mlp.ipynb"],
+        ["c_4823_text.html"],
+        ["group_7_4824_994_work.zip"],
+    ]
+    results[0].notes.append("Printed\rraise SystemExit")
+    for item, entries in zip(results, uploads, strict=True):
+        GradedFolder(tmp_path / "out").store(Record(item, entries=entries))
+    _, printed = run("canvas", results=results[2:3])
+    with zipfile.ZipFile(tmp_path / "out" / "canvas-feedback.zip") as archive:
+        script, notebook, zipped = map(archive.read, archive.namelist())
+        assert archive.namelist() == [
+            "AlphaSynthetic_4821_991_feedback.py",
+            "BétaSynthetic_4822_993_feedback.ipynb",
+            "group_4824_994_feedback.zip",
+        ]
+    assert b"7.5 / 10" in script and all(line[:1] == b"#" for line in script.splitlines())
+    assert "10 / 10" in json.loads(notebook)["cells"][0]["source"][0]
+    assert zipfile.ZipFile(io.BytesIO(zipped)).namelist() == ["feedback.html"]
+    assert "No feedback was zipped for 4823" in printed
+
+
+def test_canvas_leaves_n_a_alone_and_warns_of_a_double_penalty(run, tmp_path):
+    sheet = sample("canvas").replace("3.00,,", "3.00,N/A,")
+    filled, printed = run("canvas", sheet)
+    assert filled == ["7.5", "N/A", "0.25", ""] and "twice" not in printed
+    (tmp_path / "late.csv").write_text("student,late_penalty,days_late\n4821,10%,1\n")
+    filled, printed = run("canvas", sheet, "--adjustments", tmp_path / "late.csv")
+    assert filled[0] == "6.5" and "taken twice" in printed
+
+
+@pytest.mark.parametrize("between", ["/", " - "])
+def test_a_brightspace_download_finds_its_rows(run, tmp_path, between):
+    names = [
+        "397063-2557369 - Alpha Synthetic - Sep 9, 2026 1126 AM|old.py",
+        "397063-2557369 - Alpha Synthetic - Sep 24, 2026 926 PM|my - mlp.py",
+        "397063-2557369 - Alpha Synthetic - Sep 25, 2026 101 AM|report.pdf",
+        "397064-2557369 - Béta Synthetic - Oct 1, 2026 1205 AM|mlp.py",
+        "index.html",
+    ]
+    with zipfile.ZipFile(tmp_path / "download.zip", "w") as archive:
+        for name in names:
+            archive.writestr(name.replace("|", between), "x = 1\n")
+    with closing(open_store(tmp_path / "download.zip")) as download:
+        handins = list_handins(download, tmp_path / "download.zip", {"mlp": ["Dense"]})
+    people = [handin.identities[0] for handin in handins]
+    assert [(who["id"], who["submitted_at"]) for who in people] == [
+        ("397063", "2026-09-24T21:26:00"),
+        ("397064", "2026-10-01T00:05:00"),
+    ]
+    results = [result(who["id"], 4, **who) for who in people]
+    assert run("brightspace", results=results)[0] == ["4", "4", "", ""]
+    namesakes = sample("brightspace").replace("Delta", "Alpha")
+    assert run("brightspace", namesakes, results=results)[0] == ["", "4", "", ""]
+
+
+def test_one_students_file_name_does_not_make_a_class_brightspaces(tmp_path):
+    for name in ("ann.py", "ben.py", "1-2 - Ann - Sep 24, 2026 926 PM - mlp.py"):
+        (tmp_path / name).write_text("x = 1\n")
+    with closing(open_store(tmp_path)) as download:
+        handins = list_handins(download, tmp_path, {"mlp": ["Dense"]})
+    assert {handin.identities[0]["platform"] for handin in handins} == {"folder"}
 
 
 def test_a_moodle_teams_id_is_not_a_participants(run):
@@ -186,6 +295,7 @@ def test_two_results_for_one_row_fill_in_neither(run):
 @pytest.mark.parametrize("platform", GRADE_COLUMN)
 def test_another_maximum_needs_a_decision(run, platform):
     sheet = sample(platform).replace(",10.00", ",100.00").replace("Pts: 10", "Pts: 100")
+    sheet = sheet.replace("MaxPoints:10 ", "MaxPoints:100 ")
     with pytest.raises(LayerlabError, match="out of 100, and our scores are out of 10"):
         run(platform, sheet)
     assert run(platform, sheet, "--scale")[0] == ["75", "100", "2.5", ""]

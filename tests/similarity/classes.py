@@ -5,8 +5,13 @@ import random
 from pathlib import Path
 
 from layerlab.catalog import bundled_template
+from layerlab.classroom.folder import GradedFolder, LatestRun
+from layerlab.classroom.records import Record, Work
+from layerlab.formats.result import Result
+from layerlab.formats.submission import SourceFile, Submission
 
 ROOT = Path(__file__).parents[2]
+FIRST_TASK = {"mlp": "SGD", "cnn": "convolve_numpy"}
 
 
 def _both(*layers):
@@ -36,8 +41,30 @@ def independent(assignment):
     samples = Path(__file__).with_name("samples") / f"{assignment}.txt"
     students = samples.read_text().split("\n===\n")[1:] if samples.exists() else []
     texts = [_filled(assignment, answers.split("\n-\n")) for answers in students]
-    texts += [path.read_text(encoding="utf-8") for path in paths]
+    texts += [path.read_text(encoding="utf-8") for path in paths if path.exists()]
     return {f"own{number:02}": text for number, text in enumerate(texts)}
+
+
+def graded(path, texts, assignment="mlp", tasks=None, groups=()):
+    """A folder as `layerlab grade` leaves it, without running any code."""
+    folder = GradedFolder(path)
+    folder.store_latest_run(
+        LatestRun(
+            assignment,
+            "",
+            "folder",
+            {},
+            {assignment: [FIRST_TASK[assignment]]},
+            {"Dense": ["averaged"]},
+        )
+    )
+    for student, text in texts.items():
+        work = Work(Submission({assignment: SourceFile(f"{assignment}.py", text)}))
+        identity = {"group": list(groups)} if student in groups else {}
+        result = Result(student, assignment, (tasks or {}).get(student, []), identity=identity)
+        folder.store(Record(result, folder.store_work(work)))
+    (path / "grades.csv").touch()
+    return path
 
 
 def _filled(assignment, answers):

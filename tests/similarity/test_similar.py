@@ -5,41 +5,16 @@ from itertools import combinations
 import pytest
 from click.testing import CliRunner
 
-from layerlab.classroom.folder import GradedFolder, LatestRun
-from layerlab.classroom.records import Record, Work
 from layerlab.classroom.similarity.fingerprints import Fingerprinter
 from layerlab.classroom.similarity.search import course_code
 from layerlab.cli import command
 from layerlab.errors import LayerlabError
-from layerlab.formats.result import Result, TaskResult
-from layerlab.formats.submission import SourceFile, Submission
+from layerlab.formats.result import TaskResult
+from layerlab.formats.submission import SourceFile
 from tests.gradebook import synthetic
-from tests.similarity.classes import DISGUISES, disguised, independent, stub, with_task_of
+from tests.similarity.classes import DISGUISES, disguised, graded, independent, stub, with_task_of
 
-FIRST_TASK = {"mlp": "SGD", "cnn": "convolve_numpy"}
 MLP, CNN = independent("mlp"), independent("cnn")
-
-
-def graded(path, texts, assignment="mlp", tasks=None, groups=()):
-    """A folder as `layerlab grade` leaves it, without running any code."""
-    folder = GradedFolder(path)
-    folder.store_latest_run(
-        LatestRun(
-            assignment,
-            "",
-            "folder",
-            {},
-            {assignment: [FIRST_TASK[assignment]]},
-            {"Dense": ["averaged"]},
-        )
-    )
-    for student, text in texts.items():
-        work = Work(Submission({assignment: SourceFile(f"{assignment}.py", text)}))
-        identity = {"group": list(groups)} if student in groups else {}
-        result = Result(student, assignment, (tasks or {}).get(student, []), identity=identity)
-        folder.store(Record(result, folder.store_work(work)))
-    (path / "grades.csv").touch()
-    return path
 
 
 def similar(folder, *options):

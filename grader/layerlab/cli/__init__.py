@@ -15,7 +15,7 @@ from layerlab.text import printable
 
 GROUPS = {
     "For students": ("init", "status", "read", "check", "hint", "show", "submit", "list"),
-    "For staff: grading a class": ("grade", "pin", "mark", "similar", "export"),
+    "For staff: grading a class": ("grade", "pin", "mark", "similar", "export", "term"),
     "For staff: making a course": ("new", "build", "pack", "audit", "release"),
 }
 COMMANDS = tuple(name for names in GROUPS.values() for name in names)

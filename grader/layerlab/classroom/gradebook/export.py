@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,17 +47,29 @@ class Export:
     filled: int = 0
     lists: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     notes: list[str] = field(default_factory=list)
+    rows_of: dict[str, list[Person]] = field(default_factory=lambda: defaultdict(list))
+    """The rows that were filled in, by student. A Moodle team has several."""
 
 
-def fill_sheet(platform: str, book: Gradebook, path: Path, out: Path, options: Options) -> Export:
+@dataclass
+class Grades:
+    """What there is to export, of one assignment or of a term."""
+
+    title: str
+    graded: list[Graded]
+    notes: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+def fill_sheet(platform: str, grades: Grades, path: Path, out: Path, options: Options) -> Export:
     """Write a copy of the sheet at `path` to `out`, with the class's final grades in it."""
     text = read_text(path, options.encoding)
     if out.exists() and out.samefile(path) and not options.overwrite:
         raise LayerlabError(f"--out is the sheet itself, {path}. Choose another, or --overwrite.")
     if options.out_of is not None and not 0 < options.out_of < 1e6:
         raise LayerlabError(f"--out-of must be a number above 0, not {options.out_of:g}.")
-    graded, assignment, quick = _read_class(book)
-    sheet = parse_sheet(platform, text.content, str(path), assignment, options.headings)
+    graded = grades.graded
+    sheet = parse_sheet(platform, text.content, str(path), grades.title, options.headings)
     pairing = pair(sheet, graded, options.match_names, options.trust_ids)
     if not pairing.pairs:
         item, why = pairing.unmatched[0]
@@ -65,18 +78,21 @@ def fill_sheet(platform: str, book: Gradebook, path: Path, out: Path, options: O
             "Is this the sheet of the same course and assignment?"
         )
 
-    export = Export(sheet.grade_heading, len(sheet.people), notes=list(book.warnings))
+    export = Export(sheet.grade_heading, len(sheet.people), notes=list(grades.notes))
     export.lists[NO_ROW] += [f"{item}: {why}" for item, why in pairing.unmatched]
-    export.lists[NO_ROW] += [f"{student}: {why}" for student, why in book.unreadable.items()]
+    export.lists[NO_ROW] += [f"{student}: {why}" for student, why in grades.unreadable.items()]
     export.lists[NO_RESULT] += [str(one) for one in sheet.people if one not in pairing.pairs]
     export.lists[CHECK] += pairing.doubts
-    if any(item.platform != platform for item in pairing.pairs.values()):
+    if any(item.platform != platform and item.handed_in for item in pairing.pairs.values()):
         export.notes.append(
-            f"The submissions did not come from {platform.title()}, so rows were matched by "
+            f"The grades do not all have {platform.title()}'s ids, so rows were matched by "
             "folder name, email or student number."
         )
-    if quick:
-        export.notes.append("These results were graded with --quick, which skips some tasks.")
+    if pairing.by_name:
+        export.notes.append(
+            f"{pairing.by_name} rows were matched by name, since Brightspace's download has none "
+            "of the sheet's ids."
+        )
     mark = _decimal_mark(sheet)
     for person, item in pairing.pairs.items():
         if why := _reason_to_keep(sheet, person, item, options):
@@ -88,11 +104,28 @@ def fill_sheet(platform: str, book: Gradebook, path: Path, out: Path, options: O
             raise LayerlabError(f"{path}: {error}.") from None
         _fill_row(sheet, person, item, exact(score).replace(".", mark), export)
     write_atomically(out, _for_upload(sheet, text, export))
-    export.notes = list(dict.fromkeys(export.notes))
+    filled = [item for item in graded if item.student in export.rows_of]
+    export.notes = list(dict.fromkeys([*export.notes, *_advice(platform, filled)]))
     return export
 
 
-def _read_class(book: Gradebook) -> tuple[list[Graded], str, bool]:
+def _advice(platform: str, filled: list[Graded]) -> Iterator[str]:
+    if absent := [str(item) for item in filled if not item.handed_in and not item.score]:
+        yield f"0 was entered for those who handed in nothing: {some(absent)}."
+    late = [str(item) for item in filled if item.late_penalty]
+    if platform == "canvas" and late:
+        yield (
+            f"A late penalty is already taken from {some(late)}. If the course has a late policy "
+            "in Canvas, it will be taken twice: turn off one of the two."
+        )
+    if platform == "moodle":
+        yield (
+            "For a regrade, tick 'Allow updating records that have been modified more recently in "
+            "Moodle than in the spreadsheet' in the upload form, or Moodle may skip the new grades."
+        )
+
+
+def read_class(book: Gradebook) -> Grades:
     graded, assignments, quick = [], set(), False
     for grade in book:
         graded.append(Graded.of(grade))
@@ -104,7 +137,10 @@ def _read_class(book: Gradebook) -> tuple[list[Graded], str, bool]:
         raise LayerlabError(
             f"{book.folder} mixes {some(sorted(assignments))}. Grade each into its own folder."
         )
-    return graded, assignments.pop(), quick
+    notes = list(book.warnings)
+    if quick:
+        notes.append("These results were graded with --quick, which skips some tasks.")
+    return Grades(assignments.pop(), graded, notes, book.unreadable)
 
 
 def _reason_to_keep(sheet: Sheet, person: Person, item: Graded, options: Options) -> str:
@@ -113,6 +149,8 @@ def _reason_to_keep(sheet: Sheet, person: Person, item: Graded, options: Options
         return f"no grade yet. {item.withheld}"
     if old.casefold() in ("ex", "excused", "exempt"):
         return f"excused (our score is {points(item.score)})"
+    if old.casefold() == "n/a":
+        return f"N/A, so not assigned or not yet posted (our score is {points(item.score)})"
     if person.locked:
         return f"the grade is locked (our score is {points(item.score)})"
     if options.keep_existing and _has_grade(old):
@@ -176,6 +214,7 @@ def _fill_row(sheet: Sheet, person: Person, item: Graded, score: str, export: Ex
     cells = person.row.cells
     old, cells[sheet.grade_column] = tidy(cells[sheet.grade_column]), score
     export.filled += 1
+    export.rows_of[item.student].append(person)
     if _has_grade(old) and not re.fullmatch(
         re.escape(score.replace(",", ".")) + ("0*" if re.search("[.,]", score) else r"(\.0*)?"),
         old.replace(",", "."),
@@ -185,7 +224,8 @@ def _fill_row(sheet: Sheet, person: Person, item: Graded, score: str, export: Ex
         export.lists[CHECK].append(f"{person}, with {score}: {item.review}")
     # The platform would not recognise an id that a spreadsheet has reformatted either.
     if (
-        item.platform == sheet.platform != "moodle"
+        item.platform == sheet.platform
+        and sheet.platform in ("canvas", "blackboard")
         and cells[sheet.id_column] != item.id
         and (person.id == id_key(item.id) or id_number(person.id) == item.id.lstrip("0"))
         and item.id.isdigit()

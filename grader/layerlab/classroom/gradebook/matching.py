@@ -1,14 +1,14 @@
 """Pairing graded submissions with a sheet's rows. When in doubt, a row stays as it was."""
 
+import html
 import re
-import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from layerlab.classroom.gradebook.book import known, some
 from layerlab.classroom.gradebook.grades import Grade
 from layerlab.classroom.gradebook.sheets import PLATFORMS, Person, Sheet
-from layerlab.classroom.gradebook.values import id_key, id_number, quoted
+from layerlab.classroom.gradebook.values import id_key, id_number, name_words, quoted
 from layerlab.text import one_line
 
 
@@ -27,21 +27,26 @@ class Graded:
     anonymous: bool
     withheld: str
     """Why the score is no grade yet."""
+    handed_in: bool = True
+    late_penalty: float = 0.0
 
     @classmethod
     def of(cls, grade: Grade) -> "Graded":
         result = grade.result
+        ids = [known(result, "email"), known(result, "sid"), *grade.member.other_ids]
         return cls(
             result.student,
             known(result, "platform"),
             known(result, "id") or result.student,
             known(result, "name"),
-            [known(result, detail) for detail in ("email", "sid") if known(result, detail)],
+            [key for key in dict.fromkeys(ids) if key not in ("", known(result, "id"))],
             grade.score,
             grade.max_score,
             " ".join(grade.review),
             anonymous=known(result, "platform") == "canvas" and result.identity.get("name") == "",
             withheld=" ".join(grade.withheld),
+            handed_in=grade.handed_in,
+            late_penalty=grade.late_penalty,
         )
 
     def __str__(self) -> str:
@@ -54,6 +59,8 @@ class Pairing:
     pairs: dict[Person, Graded] = field(default_factory=dict)
     unmatched: list[tuple[Graded, str]] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    by_name: int = 0
+    """How many were matched by name because their platform offers nothing better."""
 
 
 class _NoMatch(Exception):
@@ -75,9 +82,10 @@ def pair(sheet: Sheet, graded: list[Graded], match_names: bool, trust_ids: bool)
             pairing.unmatched += [(item, why) for item in items]
             continue
         item = pairing.pairs[person] = items[0]
-        if _names_differ(item, person) and id_key(item.name) != id_key(person.group):
+        if _names_differ(item, person) and id_key(item.name) not in _team_names(person.group):
             pairing.doubts.append(f"{item} has the id of {person}, but another name")
     pairing.doubts += roster.doubts
+    pairing.by_name = roster.by_name
     return pairing
 
 
@@ -107,6 +115,7 @@ class _Roster:
     def __init__(self, sheet: Sheet, match_names: bool, trust_ids: bool) -> None:
         self.platform, self.match_names, self.trust_ids = sheet.platform, match_names, trust_ids
         self.doubts: list[str] = []
+        self.by_name = 0
         self.ids, self.other_ids = _Index(), _Index()
         self.names: dict[tuple[str, ...], list[Person]] = defaultdict(list)
         self.groups: dict[str, list[Person]] = defaultdict(list)
@@ -116,13 +125,14 @@ class _Roster:
                 self.other_ids.add(key, person)
             if person.name:
                 self.names[_words(person.name)].append(person)
-            if person.group:
-                self.groups[id_key(person.group)].append(person)
+            for name in _team_names(person.group):
+                self.groups[name].append(person)
 
     def find(self, item: Graded) -> list[Person]:
         if item.anonymous and not self.trust_ids:
             raise _NoMatch("the download is anonymous. Download it again once names are shown")
-        own_platform = item.platform == self.platform
+        # The numbers in Brightspace's download are in none of its sheets.
+        own_platform = item.platform == self.platform != "brightspace"
         if own_platform:
             found = self.ids.find(item.id)
         else:
@@ -136,6 +146,8 @@ class _Roster:
         by_team = own_platform and self.platform == "moodle"
         confirmed = any(_row_names(person, item) for person in found)
         if by_team and not confirmed and (team := self.groups.get(id_key(item.name))):
+            if len(names := {person.group: None for person in team}) > 1:
+                raise _NoMatch(f"Moodle gives one name to the teams {some(map(quoted, names))}")
             return team
         if len(found) > 1:
             raise _NoMatch(f"fits several rows: {some(map(str, found))}")
@@ -150,6 +162,10 @@ class _Roster:
 
     def _by_name(self, item: Graded) -> list[Person]:
         namesakes = self.names.get(_words(item.name or item.student), [])
+        has_only_a_name = item.platform == self.platform == "brightspace" and not item.other_ids
+        if len(namesakes) == 1 and has_only_a_name:
+            self.by_name += 1
+            return namesakes
         if len(namesakes) == 1 and self.match_names:
             self.doubts.append(f"{item} was matched to {namesakes[0]} by name alone")
             return namesakes
@@ -162,10 +178,14 @@ class _Roster:
 
 def _words(name: str) -> tuple[str, ...]:
     """A name without order, case, accents or punctuation."""
-    # Moodle drops these from a folder's name without leaving a gap.
-    letters = unicodedata.normalize("NFKD", re.sub(r"""['’`"/]""", "", name.casefold()))
-    bare = "".join(char for char in letters if not unicodedata.combining(char))
-    return tuple(sorted(re.findall(r"[^\W_]+", bare)))
+    return tuple(sorted(name_words(name)))
+
+
+def _team_names(group: str) -> set[str]:
+    """As the worksheet has it, and as Moodle rewrites it for the download."""
+    escaped = html.escape(group).replace("&#x27;", "&#039;")
+    names = (re.sub(r"""[&<>"`|':\\/]""", "", text.replace("_", " ")) for text in (escaped, group))
+    return set(map(id_key, [group, *names])) - {""}
 
 
 def _row_names(person: Person, item: Graded) -> bool:

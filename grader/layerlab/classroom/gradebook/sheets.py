@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from layerlab.classroom.gradebook.book import some
 from layerlab.classroom.gradebook.tables import Row, Table, parse_table
-from layerlab.classroom.gradebook.values import heading_key, id_key, quoted, tidy
+from layerlab.classroom.gradebook.values import heading_key, id_key, quoted, some, tidy
 from layerlab.errors import LayerlabError, unknown
 from layerlab.text import one_line
 
@@ -15,7 +14,8 @@ from layerlab.text import one_line
 class Platform:
     """Headings are given in English, as the platform writes them."""
 
-    id: str
+    ids: tuple[str, ...]
+    """The first of these that a sheet has names its students."""
     download: str
     separators: str
     """Those that its importer takes, the usual one first."""
@@ -27,7 +27,7 @@ class Platform:
 
 PLATFORMS = {
     "canvas": Platform(
-        "ID",
+        ("ID",),
         "Grades > Export",
         ",;",
         ("ID", "SIS User ID", "SIS Login ID", "Integration ID"),
@@ -35,21 +35,44 @@ PLATFORMS = {
         r"(?P<title>.*?)[ _]?\((?P<id>\d+)\)",
     ),
     "moodle": Platform(
-        "Identifier",
+        ("Identifier",),
         "Download grading worksheet",
         ",;\t",
         ("Email address", "ID number", "Username"),
         ("Full name",),
     ),
     "blackboard": Platform(
-        "Username",
+        ("Username",),
         "Work Offline > Download",
         ",\t",
         ("Username", "Student ID"),
         ("First Name", "Last Name"),
         r"(?P<title>.*?)[ _]?(?:\[(?P<points>[^\[]*)\])?[ _]?\|(?P<id>\d+)",
     ),
+    "brightspace": Platform(
+        ("OrgDefinedId", "Username"),
+        "Grades > Enter Grades > Export",
+        ",",
+        ("OrgDefinedId", "Username", "Email"),
+        ("First Name", "Last Name"),
+        r"(?P<title>.*?)[ _]?Points[ _]?Grade[ _]?(?:<(?P<points>[^<]*)>)?",
+    ),
 }
+# Moodle's headings in German, French, Spanish, Italian and Portuguese.
+_TRANSLATIONS = {
+    "Identifier": "Identifiant|Identificador|Identificativo|ID",
+    "Full name": "Vollständiger Name|Nom complet|Nombre completo|Nome completo|Nome",
+    "Email address": "E-Mail-Adresse|Adresse de courriel|Dirección de correo|Indirizzo email|"
+    "Endereço de email",
+    "Group": "Gruppe|Groupe|Grupo|Gruppo",
+    "Grade": "Bewertung|Calificación|Valutazione|Avaliação|Note|Nota",
+    "Maximum Grade": "Bestwertung|Note maximale|Calificación máxima|Valutazione massima|"
+    "Nota máxima",
+    "Grade can be changed": "Bewertung kann geändert werden|La note peut être modifiée|"
+    "La calificación puede ser cambiada|La valutazione può essere cambiata|"
+    "A nota pode ser alterada",
+}
+_NO = ("no", "nein", "non", "não")
 _CANVAS_SETTINGS = ("pointspossible", "muted", "manualposting")
 
 
@@ -95,20 +118,20 @@ def parse_sheet(platform: str, text: str, source: str, assignment: str, chosen: 
     if platform not in PLATFORMS:
         raise unknown("platform", platform, PLATFORMS)
     layout = PLATFORMS[platform]
-    id_heading = chosen.id or layout.id
+    id_headings = (chosen.id,) if chosen.id else layout.ids
 
     def is_headings(cells: list[str]) -> bool:
-        return len(cells) > 1 and heading_key(id_heading) in map(heading_key, cells)
+        return len(cells) > 1 and any(_find(one, cells, platform) for one in id_headings)
 
     table = parse_table(text, source, is_headings)
     if table is None:
         raise LayerlabError(
-            f"{source} has no column {quoted(id_heading)}. Use the sheet from "
+            f"{source} has no column {quoted(id_headings[0])}. Use the sheet from "
             f"{platform.title()}'s '{layout.download}'. If its headings are translated, "
             "name them with --id-column, --column and --max-column."
         )
-    columns = _Columns(table, source)
-    id_column = columns.require(id_heading, "--id-column")
+    columns = _Columns(table, source, platform)
+    id_column = columns.require(next(filter(columns.present, id_headings)), "--id-column")
     if layout.assignment:
         grade_column = _assignment_column(columns, layout, assignment, chosen.grade)
     else:
@@ -124,6 +147,8 @@ def parse_sheet(platform: str, text: str, source: str, assignment: str, chosen: 
     sheet = Sheet(platform, table, id_column, grade_column)
     for row in table.rows:
         cells = [tidy(cell) for cell in row.cells]
+        if platform == "brightspace":
+            cells = [cell.removeprefix("#") for cell in cells]
         key = id_key(cells[id_column])
         if platform == "moodle":
             # "Participant 50217", in any language.
@@ -136,7 +161,7 @@ def parse_sheet(platform: str, text: str, source: str, assignment: str, chosen: 
             other_ids=[id_key(cells[index]) for index in other_ids if cells[index]],
             group="".join(cells[index] for index in groups),
             maximum=tidy(maximum_of(row)),
-            locked=any(heading_key(cells[index]) == "no" for index in changeable),
+            locked=any(heading_key(cells[index]) in _NO for index in changeable),
         )
         if key or (person.name and heading_key(person.name) not in _CANVAS_SETTINGS):
             sheet.people.append(person)
@@ -145,14 +170,23 @@ def parse_sheet(platform: str, text: str, source: str, assignment: str, chosen: 
     return sheet
 
 
+def _find(heading: str, cells: list[str], platform: str) -> list[int]:
+    """The columns with this heading, or failing that with one of its translations."""
+    keys = [heading_key(cell) for cell in cells]
+    spellings = [heading]
+    if platform == "moodle" and heading in _TRANSLATIONS:
+        spellings += _TRANSLATIONS[heading].split("|")
+    wanted = next((key for key in map(heading_key, spellings) if key in keys), None)
+    return [index for index, key in enumerate(keys) if key == wanted]
+
+
 class _Columns:
-    def __init__(self, table: Table, source: str) -> None:
-        self.table, self.source = table, source
+    def __init__(self, table: Table, source: str, platform: str) -> None:
+        self.table, self.source, self.platform = table, source, platform
         self.headings = [tidy(cell) for cell in table.headings.cells]
 
     def present(self, *headings: str) -> list[int]:
-        keys = [heading_key(heading) for heading in headings]
-        return [i for key in keys for i, own in enumerate(self.headings) if heading_key(own) == key]
+        return [index for one in headings for index in _find(one, self.headings, self.platform)]
 
     def mostly_numbers(self, index: int) -> bool:
         cells = [row.cells[index] for row in self.table.rows]
@@ -178,13 +212,13 @@ def _assignment_column(
         index: match
         for index, heading in enumerate(columns.headings)
         # Blackboard's running totals are "up to" a maximum.
-        if (match := re.fullmatch(layout.assignment, heading))
+        if (match := re.fullmatch(layout.assignment, heading, re.IGNORECASE))
         and "upto" not in heading_key(match.groupdict().get("points") or "")
     }
     wanted = heading_key(chosen or assignment)
     found = [i for i, match in matches.items() if wanted == heading_key(match["title"])]
     if chosen:
-        by_id = [index for index, match in matches.items() if wanted == match["id"]]
+        by_id = [index for index, match in matches.items() if wanted == match.groupdict().get("id")]
         found = found or columns.present(chosen) or by_id
     elif not found:
         word = re.compile(rf"\b{assignment.replace('_', '.')}\b", re.IGNORECASE)
@@ -218,6 +252,9 @@ def _maximum_reader(
         for row in columns.table.rows[:5]:
             if "pointspossible" in map(heading_key, row.cells):
                 maximum = row.cells[grade_column]
+    elif platform == "brightspace":
+        stated = re.search(r"(?i)Max_?Points:[ _]?([0-9][0-9.,]*)", columns.headings[grade_column])
+        maximum = stated[1] if stated else ""
     elif platform == "blackboard":
         heading = columns.headings[grade_column]
         if match := re.search(r"\[[^\[]*:[ _]?([0-9][0-9.,]*)([^\[]*)\][^\[]*$", heading):

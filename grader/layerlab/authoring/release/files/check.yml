@@ -25,7 +25,7 @@ jobs:
       - name: Check
         # Exit 1 means that some tasks are unfinished, which is a score rather than a failure.
         run: layerlab check --github --junit junit.xml || test $? -eq 1
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: junit
           path: junit.xml

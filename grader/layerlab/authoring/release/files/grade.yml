@@ -30,7 +30,7 @@ jobs:
         run: >-
           layerlab grade "$ASSIGNMENT" submissions --pack "packs/$ASSIGNMENT.pack"
           --out grades --require-sandbox
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: grades
           path: grades

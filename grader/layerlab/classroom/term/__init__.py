@@ -1,0 +1,1 @@
+"""Adding up a term's graded folders."""
