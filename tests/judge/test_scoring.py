@@ -122,7 +122,9 @@ def test_training_must_use_the_kind_of_model_asked_for():
 def test_a_training_timeout_names_the_slowest_layer():
     pack = public_pack("mlp")
     pack.task("train_mnist_model").cpu_seconds = 1
-    slow = edited(MLP, RELU, f"[np.sort(inputs) for _ in range(len(inputs) ** 2)]; {RELU}")
+    slow = edited(
+        MLP, RELU, f"[np.sort(inputs) for _ in range(inputs.size // 4000 * 2000)]; {RELU}"
+    )
     with Grader(pack) as grader:
         (task,) = grader.grade(handed_in(mlp=slow), tasks=["train_mnist_model"]).tasks
     assert task.status == "timeout"

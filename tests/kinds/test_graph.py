@@ -5,7 +5,7 @@ import pytest
 from assignments.graphs.mistakes import model as mistakes
 from layerlab.authoring.course import oracle_precision
 from layerlab.grading.diagnosis.known import fingerprints, same
-from layerlab.grading.judge import judge
+from layerlab.grading.judge import judge, small_part
 from solution import graphs
 from tests.kinds.symptoms import session_of, symptoms
 
@@ -43,7 +43,8 @@ def test_any_topological_order_passes(task, monkeypatch, seed):
 )
 def test_a_mistake_is_known_in_any_order(task, monkeypatch, variants):
     def prints(wrong):
-        return fingerprints(judge(task, session_of(wrong).run(task)))
+        small = small_part(task)
+        return fingerprints(judge(small, session_of(wrong).run(small)))
 
     known = [prints(wrong) for wrong in variants]
     for seed in range(6):

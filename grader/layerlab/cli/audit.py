@@ -50,8 +50,7 @@ def audit(
     messages: Path | None,
 ) -> None:
     """Prove that wrong work is caught and right work accepted."""
-    from rich.console import Console
-    from rich.markup import escape
+    from tqdm import tqdm
 
     from layerlab.authoring.audit.auditor import QUICK, Auditor, Depth
     from layerlab.authoring.audit.findings import Share
@@ -67,9 +66,8 @@ def audit(
         depth = replace(depth, mistake_seeds=seeds, right_seeds=seeds)
     every = []
     for name in assignments or course.names():
-        with Console(stderr=True).status(name) as spinner:
-            auditor = Auditor(course, name, depth, lambda doing: spinner.update(escape(doing)))
-            every.append(auditor.run())
+        with tqdm(desc=name, bar_format="{desc}", disable=None, leave=False) as line:
+            every.append(Auditor(course, name, depth, line.set_description_str).run())
         _print(every[-1])
     if len(every) > 1:
         totals = [sum((found.total(column) for found in every), Share()) for column in _COLUMNS]

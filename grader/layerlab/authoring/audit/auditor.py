@@ -4,10 +4,12 @@ import random
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from layerlab.authoring.audit.findings import LEAST_MUTANTS_CAUGHT, Findings, TaskFindings
 from layerlab.authoring.audit.locating import QUICK_SAMPLE, measure
 from layerlab.authoring.audit.mutants import Mutant, mutants, users
+from layerlab.authoring.audit.traffic import traffic
 from layerlab.authoring.course import Course, oracle_precision
 from layerlab.authoring.freezing import catalogue_problems, freeze
 from layerlab.authoring.mistakes import Mistake
@@ -22,7 +24,7 @@ from layerlab.grading.diagnosis.faults import Explainer
 from layerlab.grading.diagnosis.places import Places
 from layerlab.grading.grader import Grader
 from layerlab.grading.judge import judge, small_part
-from layerlab.text import one_line
+from layerlab.text import listing, one_line
 
 MUTANT_SECONDS = 3
 
@@ -162,6 +164,7 @@ class Auditor:
             unit
         )
         every = [mutant for mutant in every if mutant.definition in affected.keys() - shared]
+        tame: dict[str, None] = {}
         count = min(self._depth.mutants or len(every), len(every))
         with Grader(self._public, quick=True, timeout=MUTANT_SECONDS) as grader:
             for index in sorted(random.Random(0).sample(range(len(every)), count)):
@@ -176,6 +179,11 @@ class Auditor:
                     continue
                 elif description in listed["missed"]:
                     found.missed[description] = listed["missed"][description]
+                elif mutant.needs and mutant.needs[1] not in self._traffic[mutant.needs[0]]:
+                    continue
+                elif mutant.realistic and not self._has_realistic_case(tasks[0]):
+                    tame[tasks[0]] = None
+                    continue
                 else:
                     found.problems.append(
                         f'A mutant survives, with no reason given: "{description}"'
@@ -184,11 +192,24 @@ class Auditor:
         found.problems += [
             f'survivors.toml lists what is no survivor: "{d}"' for d in sorted(stale)
         ]
+        if tame:
+            found.notes.append(
+                f"Advice: in {listing(list(tame))}, code that clips, caps a size or reuses a "
+                "buffer may earn full marks. End the cases with *realistic(...): see docs/tasks.md."
+            )
         share = found.total("mutants")
         if count == len(every) and share.good < LEAST_MUTANTS_CAUGHT * share.total:
             found.problems.append(
                 f"Only {share} mutants are caught, under {LEAST_MUTANTS_CAUGHT:.0%}."
             )
+
+    @cached_property
+    def _traffic(self) -> dict[str, set[str]]:
+        tasks = [small_part(task) for task in self._public.tasks if not task.slow]
+        return traffic(self._course.reference(self._name), tasks)
+
+    def _has_realistic_case(self, name: str) -> bool:
+        return any(case.realistic for case in self._public.task(name).cases)
 
     def _is_caught(self, mutant: Mutant, names: list[str], grader: Grader) -> bool:
         """Points alone matter here, so there is no diagnosis, and the first loss ends the run."""

@@ -58,6 +58,12 @@ _DROPPABLE = ("sqrt", "abs", "exp", "log", "tanh", "sign", "square", "reversed",
 CLIP = 1000
 LARGEST_BATCH, LARGEST_SIZE = 256, 64
 MOST_STEPS, MOST_PASSES, MOST_UPDATES = 64, 8, 1000
+_NEEDS = {
+    "caps_size": "takes arrays",
+    "clips_arguments": "takes floats",
+    "clips_result": "gives floats",
+    "reuses_buffer": "gives arrays",
+}
 
 
 @dataclass
@@ -67,6 +73,10 @@ class Mutant:
     description: str
     """Independent of line numbers, since `survivors.toml` is keyed by it."""
     source: str
+    realistic: bool = False
+    """Whether it is a fault that only real use would show."""
+    needs: tuple[str, str] | None = None
+    """A function, and what `traffic` must have seen it do for the fault to apply."""
 
 
 def mutants(source: str, path: str) -> list[Mutant]:
@@ -84,6 +94,7 @@ def realistic_faults(source: str, path: str) -> list[Mutant]:
     ]
     line = imports[0].end_lineno if imports else 0
     for mutant in found:
+        mutant.realistic = True
         lines = mutant.source.split("\n")
         mutant.source = "\n".join([*lines[:line], wrappers, *lines[line:]])
     return found
@@ -107,7 +118,9 @@ def _wrapped(source: str, path: str) -> Iterator[Mutant]:
             for words, fault in _faults(function, function is top):
                 decorator = f"{' ' * function.col_offset}@mutant(mutant_{fault})"
                 mutated = "\n".join([*lines[:at], decorator, *lines[at:]])
-                yield Mutant(top.name, f"{name}: {words}", mutated)
+                need = _NEEDS.get(fault.partition(",")[0])
+                needs = (name, need) if need else None
+                yield Mutant(top.name, f"{name}: {words}", mutated, needs=needs)
 
 
 def _faults(function: ast.FunctionDef, is_top_level: bool) -> Iterator[tuple[str, str]]:

@@ -67,6 +67,8 @@ class BatchesTask(Declaration):
         arguments = [batch_size, shuffle][: len(recipe.arguments)]
         label = f"x {x.shape}, y {y.shape}, batch_size={batch_size}, shuffle={shuffle}"
         inputs = Inputs(x=x, y=y, arguments=arguments, repeats=repeats)
+        if recipe.realistic:
+            inputs["collected"] = True
         return Case(label, inputs, [sizes, order])
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from layerlab.formats.codec import Array
 from layerlab.kinds.common.faults import Refusal
+from layerlab.kinds.common.returned import Returned
 from layerlab.kinds.common.trial import Trial
 
 
@@ -17,11 +18,14 @@ class Inputs(TypedDict):
     arguments: list[Any]
     """The batch size, and perhaps whether to shuffle."""
     repeats: int
+    collected: NotRequired[bool]
+    """Whether each batch must outlast the next, as in `list(batches(...))`."""
 
 
 def run(cut: Any, inputs: Inputs, trial: Trial) -> None:
     x, y = trial.lend(inputs["x"], "x"), trial.lend(inputs["y"], "y")
     sizes, pairs = [], []
+    returned = trial.returned if inputs.get("collected") else Returned()
     with trial.step("x", "y", "sizes"):
         for _ in range(inputs["repeats"]):
             result = cut(x, y, *inputs["arguments"])
@@ -31,7 +35,7 @@ def run(cut: Any, inputs: Inputs, trial: Trial) -> None:
             if not isinstance(result, Iterable):
                 raise Refusal("pairs")
             # An endless generator is cut off once it has certainly given too many.
-            epoch = [_copied(pair, x, y, trial) for pair in islice(result, len(x) + 2)]
+            epoch = [_copied(pair, x, y, returned) for pair in islice(result, len(x) + 2)]
             sizes.append([len(x_batch) for x_batch, _ in epoch])
             pairs += epoch
         if len(set(map(len, sizes))) > 1:
@@ -41,12 +45,12 @@ def run(cut: Any, inputs: Inputs, trial: Trial) -> None:
         trial.record("y", np.concatenate([y[:0], *(y_batch for _, y_batch in pairs)]))
 
 
-def _copied(pair: Any, x: Array, y: Array, trial: Trial) -> tuple[Array, Array]:
+def _copied(pair: Any, x: Array, y: Array, returned: Returned) -> tuple[Array, Array]:
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise Refusal("pairs")
     x_batch, y_batch = np.array(pair[0]), np.array(pair[1])
     for half in pair:
-        trial.returned.watch(half)
+        returned.watch(half)
     size = x_batch.shape[:1]
     if not size or (x_batch.shape, y_batch.shape) != (size + x.shape[1:], size + y.shape[1:]):
         found = f"{x_batch.shape} and {y_batch.shape}"
