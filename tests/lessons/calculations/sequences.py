@@ -16,7 +16,7 @@ def embedding(example):
 def layernorm(example):
     x, gamma, beta = example.given("x gamma beta")
     c = x - x.mean()
-    sigma = (x.var(correction=0) + example.made().eps).sqrt()
+    sigma = ((c**2).mean() + example.made().eps).sqrt()
     z = c / sigma
     example.trace(mu=x.mean(), c=c, sigma=sigma, z=z, y=gamma * z + beta)
     grad_z = example["dz"]
