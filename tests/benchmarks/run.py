@@ -1,4 +1,4 @@
-"""`make bench`: each ratio beside its target. Name `grading`, `layers` or `web` to run one."""
+"""`make bench`: each ratio beside its target. Name some of the parts to run only those."""
 
 import os
 import platform
@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 
-from tests.benchmarks import grading, layers, web
+from tests.benchmarks import class_runs, grading, layers, web
 
 
 def layer_rows():
@@ -15,7 +15,13 @@ def layer_rows():
 
 def main(chosen):
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, NumPy {np.__version__}")
-    for name, rows in (("grading", grading.measure), ("layers", layer_rows), ("web", web.measure)):
+    parts = {
+        "grading": grading.measure,
+        "class_runs": class_runs.measure,
+        "layers": layer_rows,
+        "web": web.measure,
+    }
+    for name, rows in parts.items():
         if chosen and name not in chosen:
             continue
         print(f"\n{name:<58} ratio  target")

@@ -34,6 +34,7 @@ def own_assignment():
         order=99,
         tasks=[relu],
         stages=[],
+        limits={"cpu_seconds": 2, "memory_mb": 300},
         modules={"ours": ["ReLU"]},
         plug_ins={"our_checks": "our-checks"},
         given={"course_tools": given.digest(TOOLS)},
@@ -53,12 +54,14 @@ def site(tmp_path_factory):
         pytest.skip("npm and chromium are needed")
     root = tmp_path_factory.mktemp("web")
     built = shutil.copytree(bundled_template(), root / "built")
-    impatient = replace(public_pack("mlp"), limits={"cpu_seconds": 2, "memory_mb": 300})
+    impatient = replace(public_pack("mlp"), limits={"memory_mb": 300})
+    impatient.task("ReLU").cpu_seconds = 2
     write(built, own_assignment() | {"packs/mlp.pack": seal(impatient).data})
     info = "our_checks-1.dist-info"
     plug_in = {
         "our_checks/__init__.py": "",
         "our_checks/rules.py": RULES,
+        f"{info}/top_level.txt": "our_checks\nsolution\nassignments\n",
         f"{info}/METADATA": "Metadata-Version: 2.1\nName: our-checks\nVersion: 1\n",
         f"{info}/entry_points.txt": "[layerlab.kinds]\nour_checks = our_checks\n",
     }

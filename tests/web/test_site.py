@@ -79,7 +79,7 @@ def test_a_students_whole_visit(site, visitor, tmp_path):
         assert "2 / 2" in lesson.press("check")
 
         lesson.press("picture")
-        expect(page.frame_locator("#picture-frame").locator("figure").first).to_be_visible()
+        expect(page.locator("#gallery figure").first).to_be_visible()
         page.keyboard.press("Escape")
 
         mended = lesson.text()
@@ -167,15 +167,21 @@ def test_a_mistake_gets_the_same_points_and_words_as_natively(worker, pack):
 
 def test_a_memory_hog_costs_its_own_task(worker):
     hog = with_relu(MLP, "kept = []", "while True:", "    kept.append(np.empty(10**7))")
-    wrong = failing(worker.ask("check", "mlp", {"solution/mlp.py": hog}, tasks=[]))
+    wrong = failing(worker.ask("check", "mlp", {"solution/mlp.py": hog}, tasks=[], locate=False))
     assert list(wrong) == ["ReLU"] and "ran out of memory" in wrong["ReLU"]
+
+
+def test_training_does_not_start_on_a_layer_that_hangs(worker):
+    files = {"solution/mlp.py": with_relu(MLP, "while True:", "    pass")}
+    with pytest.raises(Exception, match="Mend ReLU first"):
+        worker.ask("check", "mlp", files, tasks=["train_mnist_model"])
 
 
 def test_top_level_code_that_never_ends_costs_nothing(worker):
     source = "while True:\n    pass\nhog = [bytearray(10**8) for _ in range(99)]\n" + MLP
-    assert not failing(worker.ask("check", "mlp", {"solution/mlp.py": source}, tasks=["Dense"]))
+    assert not failing(worker.ask("check", "ours", {"solution/ours.py": source}, tasks=[]))
     first, second = worker.page.evaluate("notes")
-    assert "mlp.py:1:" in first and "it did not finish" in first and "memory" in second
+    assert "ours.py:1:" in first and "it did not finish" in first and "memory" in second
 
 
 def test_a_course_may_have_a_plug_in_and_a_module_of_its_own(worker):

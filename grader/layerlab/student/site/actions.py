@@ -64,6 +64,10 @@ class Actions:
         submission = self._submission()
         grader = Grader(self._pack, quick=not tasks, runner=self._runner)
         shown = _Verdicts(self._tell, submission, self._pack)
+        for name in tasks:
+            if self._pack.task(name).slow:
+                self._show_training(name, 0)
+                self._refuse_if_it_may_hang(grader, submission, name)
         so_far = None if tasks else shown.show
         result = grader.grade(
             submission, tasks=tasks, progress=self._show_training, so_far=so_far, locate=False
@@ -98,7 +102,7 @@ class Actions:
             runner=self._runner,
             progress=self._show_training,
         )
-        return {"page": pictures.to_page(galleries, pack.assignment)}
+        return {"html": pictures.to_html(galleries)}
 
     def hand_in(self) -> dict[str, Any]:
         name = self._pack.assignment
@@ -112,15 +116,24 @@ class Actions:
         files, notes = read_upload(name, b64decode(base64), self._pack)
         return {"files": files, "notes": notes}
 
+    def _refuse_if_it_may_hang(self, grader: Grader, submission: Submission, name: str) -> None:
+        """An endless loop would look like slow training, for many minutes."""
+        needs = self._pack.task(name).needs
+        needed = grader.grade(submission, tasks=needs, locate=False).tasks if needs else []
+        if hung := listing(task.name for task in needed if task.status == "timeout"):
+            raise LayerlabError(f"{name} was not run. Mend {hung} first, which does not finish.")
+
     def _submission(self) -> Submission:
         files = [File(path, len(data), data.__bytes__) for path, data in self._files.items()]
         return read_files(files, self._pack.modules, [])
 
-    def _show_training(self, task: str, batches: int, loss: float) -> None:
-        self._losses.append(loss)
+    def _show_training(self, task: str, batches: int, loss: float | None = None) -> None:
+        if loss is not None:
+            self._losses.append(loss)
+        name = self._pack.assignment
         html = pages.render(
             "site_training.html",
-            command=f"layerlab check {self._pack.assignment} {task}",
+            command=f"layerlab check {name} {task} --submission {name}.zip",
             batches=batches,
             losses=self._losses,
         )

@@ -24,6 +24,7 @@ from layerlab.grading.runners.base import OpenSubmission, Progress
 from layerlab.grading.runners.in_process import InProcessRunner
 from layerlab.grading.worker.statements import Statement
 from layerlab.kinds.common.faults import stack
+from layerlab.student.site.clock import SLOWDOWN
 
 STATEMENT_SECONDS = 5
 
@@ -52,6 +53,7 @@ class BrowserRunner:
     def __init__(self, host: Host, lost: dict[str, str]) -> None:
         self.host = host
         self.lost = lost
+        self.is_repeat = bool(lost)
         self._counts: Counter[str] = Counter()
 
     def open(
@@ -81,7 +83,7 @@ class BrowserSession:
         self.protections: list[str] = []
         self._host, self._lost, self._next_step = runner.host, runner.lost, runner.next_step
         self._submission, self._pack, self._limits = submission, pack, limits
-        self._progress = progress
+        self._progress, self._is_repeat = progress, runner.is_repeat
         self._sources = {file.path: file.text for file in submission.modules.values()}
         self._skipped: dict[str, LeftOut] = {}
         self._step: str | None = None
@@ -110,10 +112,10 @@ class BrowserSession:
         return self._session().run_source(source, task)
 
     def call(self, job: str, request: dict[str, Any], cpu_seconds: float) -> dict[str, Any] | None:
-        step = self._next_step(f"job {job}")
-        if step not in self._lost:
+        """Code that has cost a worker is not experimented on, as each try could cost another."""
+        if not self._is_repeat:
             session = self._session()
-            with self._timed(step, cpu_seconds):
+            with self._timed(self._next_step(f"job {job}"), SLOWDOWN * cpu_seconds):
                 return session.call(job, _narrowed(request), cpu_seconds)
         self.close()
         return None

@@ -17,6 +17,7 @@ from layerlab.student.workspace import template_files
 
 _COMMAND = re.compile(r"<pre><code[^>]*>layerlab check \w+ (\w+)\s*</code></pre>")
 _BUTTON = '<p><button class="button primary uses-python" data-checks="{0}">Check {0}</button></p>'
+_HEADING = re.compile(r'<h\d id="')  # scripts/navigation.ts looks for each id with a prefix.
 _PARAGRAPH = re.compile(r"(?s)<p>(.*?)</p>")
 
 
@@ -111,7 +112,7 @@ def _sections(pack: Pack, handout: str, figures: dict[str, bytes]) -> list[Secti
     sections = []
     for title, text in handouts.sections(handout):
         lesson = render_lesson(text, figures)
-        html = Markup(_COMMAND.sub(button, lesson.html))
+        html = Markup(_HEADING.sub(r"\g<0>on-", _COMMAND.sub(button, lesson.html)))
         if not title:
             sections.append(Section("Introduction", "introduction", html, []))
             continue

@@ -14,6 +14,8 @@ from layerlab.student.workspace import template_files
 # What the page's Python imports. Each falls back on plain Python if its compiled part is missing.
 NEEDED = ("charset-normalizer", "jinja2", "markupsafe", "tqdm")
 _PROVIDED = ("layerlab", "numpy")
+# A plug-in that is built from a course's own folder may have taken these in by accident.
+_ANSWERS = {"assignments", "solution"}
 _COMPILED = (".so", ".pyd", ".dll", ".dylib")
 
 
@@ -75,7 +77,7 @@ def _files(distribution: metadata.Distribution) -> dict[str, bytes]:
     entered = {entry.module.partition(".")[0] for entry in distribution.entry_points}
     declared = (distribution.read_text("top_level.txt") or "").split()
     files: dict[str, bytes] = {}
-    for name in sorted({*listed, *entered, *declared}):
+    for name in sorted({*listed, *entered, *declared} - _ANSWERS):
         spec = find_spec(name) if name.isidentifier() and not name.startswith("__") else None
         if spec and spec.submodule_search_locations:
             inside = template_files(Path(next(iter(spec.submodule_search_locations))))

@@ -1,7 +1,7 @@
 /** The line that says what Python is doing, and the Stop button beside it. */
 
 import { all, byId } from "./dom";
-import { announce, showText } from "./panel";
+import { addText, announce, fade } from "./panel";
 import { type State, Stopped } from "./python";
 
 let state: State = { phase: "loading", share: 0 };
@@ -9,7 +9,7 @@ let doing = "";
 let latest = 0;
 
 function words(): string {
-  if (state.phase === "failed") return "Python could not start. Press Check to try again.";
+  if (state.phase === "failed") return "Python is not running";
   if (state.phase === "ready") return doing || "Python is ready";
   return state.share < 1 ? `Loading Python ${Math.round(100 * state.share)}%` : "Starting Python";
 }
@@ -42,13 +42,15 @@ export async function attempt(text: string, work: () => Promise<void>, long = fa
   const others = long ? all<HTMLButtonElement>("button.uses-python:enabled") : [];
   for (const button of others) button.disabled = true;
   showActivity(text);
+  if (long) byId("stop").focus();
+  fade();
   try {
     await work();
   } catch (error) {
     const message =
       error instanceof Stopped ? "Stopped. Your code is kept." : (error as Error).message;
     if (mine === latest) {
-      showText(message);
+      addText(message);
       announce(message);
     }
   }

@@ -41,14 +41,17 @@ export class Checking {
         this.show(verdicts, news.notes);
       }
     };
+    const onward = () => {
+      this.editor.focus();
+      showPane("lesson");
+    };
     const run = async () => {
-      panel.fade();
       this.editor.mark([]);
       const tasks = step ? [step.name] : [];
       await this.python.ask("check", this.work.files(), { tasks }, { onNews, needsData: trains });
       if (!step) return;
       if (verdicts[0]?.status === "skipped") panel.showAtHome(name, step.name);
-      if (verdicts[0]?.status === "passed") panel.offerNext(this.after(step));
+      if (verdicts[0]?.status === "passed") panel.offerNext(this.after(step), onward);
     };
     await attempt(trains ? "Training" : "Checking", run, trains);
   }
@@ -56,7 +59,6 @@ export class Checking {
   async hint(step: Step): Promise<void> {
     const key = `hints:${this.assignment.name}:${step.name}`;
     await attempt("Choosing a hint", async () => {
-      panel.fade();
       const given = { ...this.hintsGiven.get(key), ...readRecord<number>(key) };
       const help = await this.python.ask("hint", this.work.files(), { task: step.name, given });
       if (help.aspect) given[help.aspect] = help.count;
@@ -72,9 +74,8 @@ export class Checking {
     const onNews = (news: News) => news.type === "training" && panel.showHtml(news.html);
     const draw = async () => {
       const [files, takes] = [this.work.files(), { task: step.name }];
-      const { page } = await this.python.ask("picture", files, takes, { onNews, needsData: true });
-      byId<HTMLIFrameElement>("picture-frame").srcdoc = page;
-      byId<HTMLDialogElement>("picture-dialog").showModal();
+      const { html } = await this.python.ask("picture", files, takes, { onNews, needsData: true });
+      panel.showPictures(step.name, html);
     };
     await attempt("Drawing", draw, step.runs === "on request");
   }

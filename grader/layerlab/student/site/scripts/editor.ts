@@ -122,8 +122,10 @@ export class Editor {
     const did = (event: string) => update.transactions.some((one) => one.isUserEvent(event));
     if (update.docChanged && !did("stored")) this.work.save(this.file, update.state.doc.toString());
     if (update.docChanged) this.onChange();
-    if (this.file === this.own && (did("select") || did("input") || did("delete"))) {
-      const name = definitionAt(update.state.doc, update.state.selection.main.head);
+    // Where a paste or a long selection happens to end says nothing of the task in hand.
+    const cursor = update.state.selection.main;
+    if (this.file === this.own && cursor.empty && (did("select") || did("input.type"))) {
+      const name = definitionAt(update.state.doc, cursor.head);
       if (name) this.onEnter(name);
     }
   }

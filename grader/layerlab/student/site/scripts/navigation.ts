@@ -14,6 +14,9 @@ export class Navigation {
   ) {
     this.step = assignment.steps[0] as Step;
     addEventListener("hashchange", () => this.follow());
+    for (const link of all<HTMLAnchorElement>(".steps a")) {
+      link.addEventListener("click", () => link.hash === location.hash && this.follow());
+    }
     for (const button of all("button[data-pane]")) {
       button.onclick = () => showPane(button.dataset.pane === "code" ? "code" : "lesson");
     }
@@ -36,7 +39,7 @@ export class Navigation {
       [one.name, encodeURI(one.name)].includes(name),
     );
     const sections = all(".lesson > section");
-    const target = document.getElementById(name) ?? document.getElementById(step?.section ?? "");
+    const target = heading(name) ?? heading(step?.section ?? "");
     const section = sections.find((one) => one.contains(target)) ?? (sections[0] as HTMLElement);
     for (const one of sections) one.hidden = one !== section;
     if (section.contains(target) && target !== section.firstElementChild) target?.scrollIntoView();
@@ -51,6 +54,11 @@ export class Navigation {
     else if (jump) this.editor.jumpTo(this.step);
     this.onStep();
   }
+}
+
+/** The prefix keeps a task called `load` or `reset` apart from the button. */
+function heading(anchor: string): HTMLElement | null {
+  return document.getElementById(`on-${anchor}`);
 }
 
 /** On a narrow screen, only one of the two is seen. */

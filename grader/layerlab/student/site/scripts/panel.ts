@@ -24,10 +24,26 @@ export function showText(...paragraphs: string[]): void {
   showNodes(...paragraphs.map((text) => make("p", { className: "remark" }, text)));
 }
 
+/** Above whatever the same request has shown so far. */
+export function addText(text: string): void {
+  if (panel.classList.contains("stale")) showNodes();
+  panel.prepend(make("p", { className: "remark" }, text));
+  panel.scrollTop = 0;
+}
+
 /** What is shown belongs to an earlier request. */
 export function fade(): void {
   panel.classList.add("stale");
   panel.scrollTop = 0;
+}
+
+export function showPictures(task: string, html: string): void {
+  panel.classList.remove("stale");
+  byId("picture-title").textContent = `What your ${task} does`;
+  byId("gallery").replaceChildren(rendered(html));
+  // A task's name may be the id of something in the page.
+  for (const section of all("section[id]", byId("gallery"))) section.removeAttribute("id");
+  byId<HTMLDialogElement>("picture-dialog").showModal();
 }
 
 /** For those who cannot see the panel change. */
@@ -45,10 +61,12 @@ export function showAtHome(assignment: string, task: string): void {
 
 function card(verdict: Verdict, goTo: (mark: Mark) => void): HTMLElement {
   const element = rendered(verdict.html);
-  const links = verdict.marks.map((mark) =>
-    make("button", { className: "link", onclick: () => goTo(mark) }, `Go to line ${mark.line}`),
-  );
-  element.querySelector(".ll-score")?.before(...links.slice(0, 1));
+  for (const mark of verdict.marks.slice(0, 1)) {
+    const link = make("button", { className: "link", onclick: () => goTo(mark) });
+    link.textContent = `Go to line ${mark.line}`;
+    element.querySelector(".ll-score")?.before(link);
+  }
+  for (const printed of all<HTMLDetailsElement>("details", element)) printed.open = true;
   return element;
 }
 
@@ -67,9 +85,13 @@ export function showVerdicts(verdicts: Verdict[], notes: string[], goTo: (mark: 
   announce(failing.length ? `${total}. To mend: ${failing.join(", ")}.` : `${total}.`);
 }
 
-export function offerNext(next: Step | undefined): void {
+export function offerNext(next: Step | undefined, onclick: () => void): void {
   const link = next
-    ? make("a", { className: "button onward", href: `#${next.name}` }, `Next: ${next.name} →`)
+    ? make(
+        "a",
+        { className: "button onward", href: `#${next.name}`, onclick },
+        `Next: ${next.name} →`,
+      )
     : make("p", { className: "remark" }, "Every task that runs here passes. Download your work.");
   panel.append(link);
 }

@@ -31,7 +31,7 @@ export interface Actions {
     takes: { task: string; given: Record<string, number> };
     gives: { html: string; aspect: string; count: number };
   };
-  picture: { takes: { task: string }; gives: { page: string } };
+  picture: { takes: { task: string }; gives: { html: string } };
   hand_in: { takes: object; gives: { base64: string; notes: string[] } };
   load: { takes: { name: string; base64: string }; gives: { files: Files; notes: string[] } };
 }

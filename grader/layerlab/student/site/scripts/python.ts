@@ -119,7 +119,7 @@ export class Python {
       this.restart();
       return;
     }
-    this.abandon(new Error(`Python stopped working. ${message}`));
+    this.abandon(new Error(`Python is not running. Try again, or reload the page. (${message})`));
     this.end();
     this.onState({ phase: "failed", message });
   }

@@ -64,6 +64,7 @@ async function start(runtime: Runtime): Promise<void> {
   });
   await unpack(pyodide, numpy);
   await unpack(pyodide, course);
+  pyodide.pyimport("layerlab.student.site.clock").count_native_seconds();
   const answer = pyodide.pyimport("layerlab.student.site.actions").start(host);
   pyodide.setInterruptBuffer(alarm as unknown as Int32Array);
   python = { pyodide, runtime, answer };
@@ -82,7 +83,14 @@ async function respond(request: Request, needsData: boolean): Promise<void> {
 /** The head of Pyodide's list of packages, with none of them: the build puts it in. */
 declare const PYODIDE_LOCK: string;
 
+function crashed(error: Error): void {
+  tell({ type: "crashed", message: String(error?.message ?? error) });
+}
+
+// Where Pyodide cannot start, in an old browser for instance, it may never answer.
+self.onunhandledrejection = ({ reason }) => python || crashed(reason);
+
 self.onmessage = ({ data }: MessageEvent<ToWorker>) => {
   const work = data.type === "start" ? start(data.runtime) : respond(data.request, data.needsData);
-  work.catch((error) => tell({ type: "crashed", message: String(error?.message ?? error) }));
+  work.catch(crashed);
 };
