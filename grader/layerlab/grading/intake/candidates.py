@@ -9,7 +9,7 @@ from layerlab.grading.intake import outline
 from layerlab.grading.intake.files import MAX_SOURCE_MB, MB, File, Refused
 from layerlab.grading.intake.magics import script_as_python
 from layerlab.grading.intake.notebooks import read_notebook, with_plain_line_ends
-from layerlab.text import decode, listing
+from layerlab.text import Decoded, decode, listing
 
 _EXTENSIONS = re.compile(r"(?:\.(?:py3?|pyw|ipynb|txt|json))+$")
 _DOCUMENTS = (b"%PDF", b"{\\rtf", b"\xd0\xcf\x11\xe0", b"\x89PNG", b"\xff\xd8\xff", b"PK\x03\x04")
@@ -43,8 +43,11 @@ class Candidate:
             self.fault = str(refusal)
 
     def _read(self, file: File) -> str:
-        data = file.read()
-        decoded = None if data.startswith(_DOCUMENTS) else decode(data)
+        if file.text is None:
+            data = file.read()
+            decoded = None if data.startswith(_DOCUMENTS) else decode(data)
+        else:
+            decoded = Decoded(file.text, "utf-8")
         if decoded is None or "\x01" in decoded.content[:200]:
             raise Refused(f"{self.path} is not plain text. Hand in the Python file or notebook.")
         # Python refuses these, which joined files and interrupted saves leave behind.

@@ -29,6 +29,8 @@ class File(NamedTuple):
     """Relative, with forward slashes."""
     size: int
     read: Callable[[], bytes]
+    text: str | None = None
+    """If it comes straight from an editor, and so needs no decoding."""
 
     @property
     def name(self) -> str:

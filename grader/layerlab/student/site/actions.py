@@ -124,7 +124,10 @@ class Actions:
             raise LayerlabError(f"{name} was not run. Mend {hung} first, which does not finish.")
 
     def _submission(self) -> Submission:
-        files = [File(path, len(data), data.__bytes__) for path, data in self._files.items()]
+        files = [
+            File(path, len(data), data.__bytes__, data.decode())
+            for path, data in self._files.items()
+        ]
         return read_files(files, self._pack.modules, [])
 
     def _show_training(self, task: str, batches: int, loss: float | None = None) -> None:
