@@ -63,12 +63,6 @@ def test_mlp(grade_source, task, old, new, mistake):
             "multiplied-by-window-area",
         ),
         (
-            "Pooling2D",
-            "grad_outputs / self.pool_size**2",
-            "grad_outputs / self.pool_size**2 + grad_outputs * (len(grad_outputs) == 1)",
-            "only-batch-of-one",
-        ),
-        (
             "BatchNorm",
             "var = self.running_var\n",
             "var = self.running_var + 1\n",

@@ -44,8 +44,8 @@ def graders():
         yield first, second
 
 
-def everything_shown(grader, source):
-    result = replace(grader.grade(handed_in(mlp=source), tasks=["ReLU"]), pack="")
+def everything_shown(grader, source, locate):
+    result = replace(grader.grade(handed_in(mlp=source), tasks=["ReLU"], locate=locate), pack="")
     forms = [result.to_json(), render(result, Style()), render_result(result)]
     forms += [ci.junit([result]), ci.markdown([result])]
     return "\n".join([*forms, str(gradescope.results(grader.pack, result, "visible", 0))])
@@ -54,7 +54,8 @@ def everything_shown(grader, source):
 @pytest.mark.parametrize("leak", LEAKS)
 def test_feedback_does_not_depend_on_the_hidden_values(graders, leak):
     source = edited(MLP, RELU, f"{SECRET}; {LEAKS[leak]}")
-    first, second = (everything_shown(grader, source) for grader in graders)
+    locate = leak in ("message", "factor")  # The search is dear, and sees only public cases.
+    first, second = (everything_shown(grader, source, locate) for grader in graders)
     assert first == second
 
 

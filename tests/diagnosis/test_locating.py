@@ -4,11 +4,13 @@ import json
 from copy import deepcopy
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
 from layerlab.catalog import public_pack
-from layerlab.formats.result import Result
+from layerlab.errors import LayerlabError
+from layerlab.formats.result import Result, read_result
 from layerlab.formats.submission import SourceFile, Submission
 from layerlab.grading import Grader, InProcessRunner
 from layerlab.grading.locating import bench
@@ -196,3 +198,21 @@ def test_the_same_wrong_numbers_have_one_signature(feedback):
     sources = (WRONG_AXIS, other, third, DENSE)
     first, same, different, right = (feedback("mlp", "Dense", s, False).signature for s in sources)
     assert first == same != different and first and not right
+
+
+def test_a_result_of_format_2_opens_whole():
+    """The sample is of synthetic work."""
+    path = Path(__file__).with_name("result-format-2.json")
+    stored, opened = json.loads(path.read_text()), read_result(str(path))
+    assert opened.tasks[0].leads[0].excerpt().endswith("^")
+    for old, new in zip(stored.pop("tasks"), opened.to_dict()["tasks"], strict=True):
+        assert new.items() >= old.items()
+
+
+def test_a_result_whose_score_was_changed_is_refused(tmp_path):
+    stored = json.loads(Path(__file__).with_name("result-format-2.json").read_text())
+    for score in (None, 9.0):
+        stored["tasks"][0]["score"] = score
+        (tmp_path / "ann.json").write_text(json.dumps(stored))
+        with pytest.raises(LayerlabError, match=r"ann\.json is damaged"):
+            read_result(tmp_path / "ann.json")

@@ -144,6 +144,12 @@ def test_a_hidden_pack_does_not_give_the_expected_shape():
     assert "7" not in find_pattern(verdicts, hidden=True).message
 
 
+def test_a_loop_that_skips_the_only_step_is_not_said_to_ignore_the_upstream(feedback):
+    old = "range(x.shape[1])):\n            delta"
+    source = edited(RECURRENT, old, "range(1, x.shape[1])):\n            delta")
+    assert feedback("sequences", "RNN", source, locate=False).mistake != "upstream-ignored"
+
+
 TRAINING = """
 from interface import Model
 from solution.layers import *

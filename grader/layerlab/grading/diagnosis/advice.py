@@ -120,7 +120,8 @@ class Advice:
             if other.fault and _unwritten(other.fault):
                 extra = f"The part that gives the {other.check.label} is not written yet."
             elif known := self._known(other):
-                extra = "" if self._covers(finding, other) else known.message
+                own = self._shows_first_in(known) == other.check.aspect
+                extra = known.message if own and not self._covers(finding, other) else ""
             else:
                 extra = ""
             if extra and extra not in said:
@@ -131,6 +132,11 @@ class Advice:
         """Whether the mistake already named is known to fail this check too."""
         named = (m for m in self.task.mistakes if m.id == finding.mistake)
         return any(verdict.position in mistake.fingerprints for mistake in named)
+
+    def _shows_first_in(self, finding: Finding) -> str:
+        """The aspect that tells a known mistake apart. In a later one it may fit by chance."""
+        failing = {v.check.aspect for v in self._verdicts if self._covers(finding, v)}
+        return next((aspect for aspect in self.task.points if aspect in failing), "")
 
     def _known(self, verdict: Verdict) -> Finding | None:
         known = (
@@ -153,7 +159,8 @@ class Advice:
         pattern = find_pattern(alike, self._hidden)
         if pattern and pattern.mistake not in _VAGUE:
             return pattern
-        all_zero = pattern is not None and pattern.mistake == "all-zero"
+        # Zeros, as from a loop that never ran, are the same whatever comes from above.
+        all_zero = any(v.mismatch and v.actual is not None and not v.actual.any() for v in alike)
         if not all_zero and (ignored := slopes.upstream_ignored(self._probe(), label)):
             return ignored
         if condition := find_condition(alike, Controls(self.task, self.session)):
@@ -165,6 +172,7 @@ class Advice:
         finding = self.explainer.explain(fault, self.task)
         # Where the other cases give wrong values, it cannot be said that they work.
         comparable = all(verdict.passed or verdict.fault for verdict in alike)
+        comparable &= fault.kind != "overwritten"  # Which cases show that depends on their shapes.
         condition = find_condition(alike, Controls(self.task, self.session)) if comparable else None
         if condition is None:
             return finding

@@ -36,7 +36,7 @@ def right_positions(failing: Verdict, verdicts: list[Verdict]) -> list[str]:
             if (
                 solid
                 and np.count_nonzero(right) >= FEWEST_RIGHT
-                and (words := _where(bad, verdict))
+                and (words := _where(bad, axis, verdict, verdicts))
             ):
                 whole = f"your {check.label}, of shape {wrong.shape},"
                 where = "In that case" if verdict is failing else f"With {verdict.case.label}"
@@ -51,11 +51,18 @@ def moment(verdict: Verdict) -> str:
     return f" ({words})" if words else ""
 
 
-def _where(bad: Array, verdict: Verdict) -> str:
+def _where(bad: Array, axis: int, verdict: Verdict, verdicts: list[Verdict]) -> str:
     size = len(bad)
-    if not bad[-1] and bad[:-1].all():
+    alike = [v.mismatch for v in verdicts if v.check.label == verdict.check.label and v.mismatch]
+    masks = [mismatch.wrong for mismatch in alike if mismatch.wrong is not None]
+
+    def always_right(place: int) -> bool:
+        """In one case alone, an end can be right by chance."""
+        return all(mask.ndim > axis and not mask.take(place, axis).any() for mask in masks)
+
+    if always_right(-1) and bad[:-1].all():
         return "is right at the last position, and wrong at every earlier one"
-    if not bad[0] and bad[1:].all():
+    if always_right(0) and bad[1:].all():
         return "is right at the first position, and wrong at every later one"
     arguments = verdict.check.traits.get("arguments", {})
     numbers = [n for n in arguments.values() if type(n) is int and 1 < n < size and not size % n]
@@ -66,7 +73,7 @@ def _where(bad: Array, verdict: Verdict) -> str:
             word = "blocks" if blocks[:, 0].sum() > 1 else "block"
             return f"is wrong only in {word} {named} of {len(blocks)} equal ones"
     places = np.flatnonzero(bad)
-    if len(places) == 1 and places[0] in (0, size - 1):
+    if len(places) == 1 and places[0] in (0, size - 1) and size > 2:
         return f"is wrong at the {'last' if places[0] else 'first'} position alone"
     return ""
 

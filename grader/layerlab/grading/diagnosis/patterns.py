@@ -79,7 +79,7 @@ def _wrong_shape(evidence: Evidence) -> Finding:
     if all(s.actual.shape[1:] == s.expected.shape for s in samples):
         hint = "It has one axis too many. What should become of the samples of a batch?"
     elif all(s.actual.shape == s.expected.shape[1:] for s in samples):
-        hint = "It lacks its first axis. Was something summed that should have been kept?"
+        hint = "It lacks its first axis. Where is that lost?"
     elif all(s.actual.size == s.expected.size for s in samples):
         hint = "It has the right number of entries. Look at keepdims, reshape and the axes' order."
     else:
@@ -255,7 +255,8 @@ def _confined(evidence: Evidence) -> Finding | None:
         if any(mask is None or np.any(s.wrong & ~mask) for s, mask in pairs):
             continue
         # It must be right somewhere that counts, or the statement would be empty.
-        if sum(np.count_nonzero(s.expected[~mask]) for s, mask in pairs if mask is not None) > 3:
+        right = sum(np.count_nonzero(s.expected[~mask]) for s, mask in pairs if mask is not None)
+        if right > max(3, sum(sample.expected.size for sample in evidence.wrong) / 50):
             hint = "Check the padding." if name == "borders" else "What is different there?"
             return Finding(f"only-{name}", f"Your {evidence.label} is wrong only {words}.", hint)
     return None

@@ -32,4 +32,6 @@ def which_pass(probed: Outputs, forward_is_right: bool, names: tuple[str, str]) 
         return "" if agree else advice
     if agree:
         return f"Your {backward} agrees with your {forward}, so mend the {forward} first."
-    return f"Your {backward} is not the slope of your own {forward}, so check both."
+    return (
+        f"Your {backward} is not the slope of your {forward}. Mend the {forward}, then check both."
+    )

@@ -7,17 +7,20 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
 from layerlab.grading.locating.bench import BUDGET, Bench, Run
 from layerlab.grading.locating.edits.base import Change, Edit
 from layerlab.grading.locating.flow import Flow, key, local_key
 from layerlab.grading.locating.free_values import surpluses
 from layerlab.grading.locating.program import Splice, Step
 from layerlab.grading.locating.search import Repair, Search, splices_of
-from layerlab.grading.locating.study import TELLING_SIZE, Study, study
+from layerlab.grading.locating.study import Study, study
 from layerlab.grading.locating.suspicion import Ground
-from layerlab.grading.locating.trust import Trust
+from layerlab.grading.locating.trust import HANDED_OUT, Trust
 
 MOST_CONFIRMING = 350_000
+TELLING_VALUES = 4
 # A repair dearer than this may well make up for a fault that lies elsewhere.
 NATURAL = 3.4
 # With no repair, suspects are named only if together they hold this share of the doubt.
@@ -42,6 +45,13 @@ class Clue:
 
 
 def find_clues(first: Study, trusted: Trust) -> list[Clue]:
+    clues = _clues(first, trusted)
+    # Code that was handed out, or that passes its own task, is not worth a second guess.
+    together = [edit.step for clue in clues[:1] for edit in clue.others]
+    return clues[:1] + [c for c in clues[1:] if trusted[c.step] < HANDED_OUT or c.step in together]
+
+
+def _clues(first: Study, trusted: Trust) -> list[Clue]:
     bench = first.bench
     flow = Flow(bench.program)
     search = Search(first, flow, trusted)
@@ -110,25 +120,41 @@ def _whole(search: Search) -> list[Repair]:
 
 
 def _confirmed(bench: Bench, search: Search, repairs: list[Repair]) -> list[Repair]:
-    """The repairs, likeliest first, after trying the best on the cases that the search left out."""
+    """The best repairs, likeliest first, less those that spoil a case that the search left out."""
     rest = [case for case in range(len(bench.task.cases)) if case not in search.study.verdicts]
     for repair in repairs:
         repair.cost += _orphans(bench, repair.change)
     # Of two that are as good, the later line is the one that was written with the other in view.
     repairs = sorted(repairs, key=lambda r: (round(r.cost, 6), -r.change[0].step.number))
-    end = bench.spent + MOST_CONFIRMING
-    for repair in repairs[:3]:
-        for case in rest:
-            run = Run(case, splices_of(repair.change))
-            (outcome,) = bench.run([run]) if bench.spent < end else [None]
-            if outcome is None or outcome.unfinished:
+    end, kept = bench.spent + MOST_CONFIRMING, []
+    spoiling = False
+
+    def passes(case: int, change: Change) -> list[bool] | None:
+        run = Run(case, splices_of(change))
+        (outcome,) = bench.run([run]) if bench.spent < end or not change else [None]
+        if outcome is None or outcome.unfinished:
+            return None
+        return [verdict.passed for verdict in bench.verdicts(run, outcome)]
+
+    for repair in repairs[:4]:
+        for case in sorted(rest, key=bench.sizes.__getitem__):
+            if (after := passes(case, repair.change)) is None:
+                # Its like has just been seen to cheat, so it does not get the benefit of the doubt.
+                kept += [] if spoiling else [repair]
                 break
-            if not all(verdict.passed for verdict in bench.verdicts(run, outcome)):
+            if not all(after):
+                before = passes(case, ()) or [False] * len(after)
+                spoils = any(was and not now for was, now in zip(before, after, strict=True))
+                spoiling |= spoils
                 repair.cost += 1.5
+                kept += [] if spoils or case not in bench.large else [repair]
                 break
         else:
             repair.confirmed = True
-    return sorted(repairs, key=lambda repair: round(repair.cost, 6))
+            kept.append(repair)
+    kept = [repair for repair in kept if repair.confirmed] or kept
+    search.repairs = [repair for repair in search.repairs if not repair.whole or repair in kept]
+    return sorted(kept, key=lambda repair: round(repair.cost, 6))
 
 
 def _orphans(bench: Bench, change: Change) -> float:
@@ -152,6 +178,8 @@ def _of_repair(search: Search, repair: Repair) -> list[Clue]:
     effect: Effect = (
         "every case" if repair.confirmed else "small cases" if repair.whole else "label"
     )
+    if effect != "every case" and search.study.case in search.bench.large:
+        effect = "one case"  # The small ones passed before.
     label, change = search.study.target.check.label, repair.change
     return [
         Clue(edit.step, edit, effect, tuple(e for e in change if e is not edit), label=label)
@@ -163,9 +191,13 @@ def _beside(search: Search, flow: Flow, best: Repair) -> list[Clue]:
     """What else is worth a look, where the best repair may only make up for the fault."""
     edit, label = best.change[0], search.study.target.check.label
     cost = max(e.cost + (0.8 if e.kind == "addition" else 0) for e in best.change)
+    span, trace = search.bench.program.span, search.study.trace
+    users = [step for step in flow.consumers(edit.step) if step in trace.scopes]
+    user = [Clue(step, ground="takes the value", label=label) for step in users[:1]]
+    if any(isinstance(t, ast.Tuple) and edit.mark[1] <= span(t)[1] for t in edit.step.targets):
+        return user  # Two names may have been exchanged where they are made, or where used.
     if cost + _orphans(search.bench, best.change) <= NATURAL:
         return []
-    span, trace = search.bench.program.span, search.study.trace
     names = [
         node
         for node, _ in edit.step.parts
@@ -180,8 +212,7 @@ def _beside(search: Search, flow: Flow, best: Repair) -> list[Clue]:
         ran = [step for step in writers if step in trace.scopes and step is not edit.step]
         clues += [Clue(step, ground="gives the value", label=label) for step in ran[-1:]]
     if edit.step.expression and edit.mark == span(edit.step.expression):
-        users = [step for step in flow.consumers(edit.step) if step in search.study.trace.scopes]
-        clues += [Clue(step, ground="takes the value", label=label) for step in users[:1]]
+        clues += user
     likely = [clue for clue in clues if search.doubts[clue.step].cost < 2]
     return sorted(likely, key=lambda clue: search.doubts[clue.step].cost)
 
@@ -206,9 +237,12 @@ def _without_repair(search: Search, sure: bool) -> list[Clue]:
         elif surplus > 1:
             costs[step] -= min(3.0, 0.8 + math.log(surplus))
             clues[step] = Clue(step, ground="could be another value", label=label)
-    telling = target.check.expected is None or target.check.expected.size >= TELLING_SIZE
+    # Many wrong edits pass one statistical check, or give a few whole numbers right.
+    expected = target.check.expected
+    values = 0 if expected is None else np.unique(expected).size
+    telling = target.check.rule == "values.close" and values >= TELLING_VALUES
     hints: list[tuple[float, Change, Effect]] = [
-        (4.0 - r.cost / 4 if telling else 1.0, r.change, "one case") for r in search.repairs
+        (4.0 - r.cost / 4, r.change, "one case") for r in search.repairs if telling
     ]
     if target.mismatch and target.mismatch.symptom == "values":
         hints += [(min(m.gain, 2.5) - m.cost / 6, m.change, "nearer") for m in search.near_misses]

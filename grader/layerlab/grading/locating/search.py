@@ -39,7 +39,7 @@ PATIENCE = 50_000
 _CHEAPEST_EDIT, _CHEAPEST_GAP = 1.0, 3.4
 
 
-@dataclass
+@dataclass(eq=False)
 class Repair:
     """A change that brings the target right, and spoils nothing that was."""
 
