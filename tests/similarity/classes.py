@@ -2,6 +2,7 @@
 
 import ast
 import random
+import re
 from pathlib import Path
 
 from layerlab.catalog import bundled_template
@@ -11,6 +12,7 @@ from layerlab.formats.result import Result
 from layerlab.formats.submission import SourceFile, Submission
 
 ROOT = Path(__file__).parents[2]
+KEPT_NAMES = r"(weights|biases|kernels|gamma|beta)(_grad)?|running_\w+|output_shape|lr"
 FIRST_TASK = {"mlp": "SGD", "cnn": "convolve_numpy"}
 
 
@@ -111,11 +113,10 @@ def rename(tree, chance):
     stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     helpers = {n.name for n in _functions(tree) if n.name[0] == "_" and n.name[1] != "_"}
     local = stored | helpers | {n.arg for n in nodes if isinstance(n, ast.arg)} - {"self"}
-    course = stub("mlp") + stub("cnn")
     attributes = {
         n.attr for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
     }
-    attributes = {name for name in attributes if f"self.{name}" not in course} | helpers
+    attributes = {name for name in attributes if not re.fullmatch(KEPT_NAMES, name)} | helpers
     new = {name: f"v{chance.randrange(10**6)}" for name in sorted(local | attributes)}
     fields = {ast.Name: "id", ast.arg: "arg", ast.Attribute: "attr", ast.FunctionDef: "name"}
     for node in nodes:

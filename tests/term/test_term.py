@@ -1,4 +1,5 @@
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -115,6 +116,19 @@ def test_unusable_settings_name_their_line(term, top, settings, message):
 def test_version_1_of_the_sheet_is_exported(tmp_path, platform, column):
     out, sheet = tmp_path / "up.csv", SHEETS / "samples" / f"{platform}.csv"
     options = ["--out", out, "--scale", "--column", column]
-    printed = run("export", platform, SAMPLES / "term-1.csv", sheet, *options)
-    assert [row[column] for row in table(out)[-4:]] == ["7.55", "10", "", ""]
-    assert "no grade yet. mlp: Question 1" in printed
+    text = (SAMPLES / "term-1.csv").read_text(encoding="utf-8")
+    resaved = tmp_path / "resaved.csv"
+    resaved.write_text(text.replace("4822", "4822.0").replace(",", ";"), encoding="utf-16")
+    for totals in (SAMPLES / "term-1.csv", resaved):
+        printed = run("export", platform, totals, sheet, *options)
+        assert [row[column] for row in table(out)[-4:]] == ["7.55", "10", "", ""]
+        assert "no grade yet. mlp: Question 1" in printed
+
+
+def test_an_earlier_versions_folder_adds_up_to_its_own_grades(tmp_path):
+    folder = shutil.copytree(SHEETS.parent / "classroom/samples/results-only", tmp_path / "old")
+    (tmp_path / "term.toml").write_text('[assignments.old]\nfolder = "old"\nweight = 1')
+    run("term", tmp_path / "term.toml")
+    totals = [float(row["score"]) for row in table(tmp_path / "term" / "term.csv")]
+    grades = [float(row["score"]) / float(row["max_score"]) for row in table(folder / "grades.csv")]
+    assert totals == pytest.approx([100 * grade for grade in grades], abs=0.006)

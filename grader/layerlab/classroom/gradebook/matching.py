@@ -166,6 +166,8 @@ class _Roster:
         if len(namesakes) == 1 and has_only_a_name:
             self.by_name += 1
             return namesakes
+        if has_only_a_name and not namesakes:
+            raise _NoMatch("no row has this name, and Brightspace's download gives nothing else")
         if len(namesakes) == 1 and self.match_names:
             self.doubts.append(f"{item} was matched to {namesakes[0]} by name alone")
             return namesakes

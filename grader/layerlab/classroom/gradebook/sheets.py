@@ -253,7 +253,9 @@ def _maximum_reader(
             if "pointspossible" in map(heading_key, row.cells):
                 maximum = row.cells[grade_column]
     elif platform == "brightspace":
-        stated = re.search(r"(?i)Max_?Points:[ _]?([0-9][0-9.,]*)", columns.headings[grade_column])
+        stated = re.search(
+            r"(?i)Max[ _]?Points:[ _]?([0-9][0-9.,]*)", columns.headings[grade_column]
+        )
         maximum = stated[1] if stated else ""
     elif platform == "blackboard":
         heading = columns.headings[grade_column]

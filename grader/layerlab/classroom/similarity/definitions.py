@@ -113,9 +113,15 @@ class Given:
         shared = Definitions.of([SourceFile("interface", interface)])
         self.globals = {"np", *dir(builtins), *self.to_write, *definitions.by_name}
         self.globals |= {*definitions.imported, *shared.by_name, *shared.imported}
-        text = f"{stub}\n{interface}"
-        self.members = set(re.findall(r"(?:self\.|\n    def )(\w+)", text))
+        self.members = _members(stub) | _members(interface)
+        parameters = {name for name in self.members if f"{name}_grad" in self.members}
+        self.fixed_members = _members(interface) | parameters | {f"{n}_grad" for n in parameters}
+        """Those that cannot be renamed. A copy may rename the others, in the stub's code too."""
         self.attributes = self.members | {name for kind in _LIBRARY_TYPES for name in dir(kind)}
+
+
+def _members(text: str) -> set[str]:
+    return set(re.findall(r"(?:self\.|\n    def )(\w+)", text))
 
 
 def _is_to_write(node: ast.AST) -> bool:

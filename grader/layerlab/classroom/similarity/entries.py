@@ -48,7 +48,10 @@ def of_a_class(book: Gradebook, modules: Modules) -> Iterator[Entry]:
             and task.status == "wrong"
             and task.mistake not in ("prerequisite", *catalogue.get(task.name, []))
         }
-        yield Entry(member.owner, partial(read, grade.work), False, member.team, outputs)
+        entry = Entry(member.owner, partial(read, grade.work), False, member.team, outputs)
+        if len(member.team) == 1 and member.known("name") != member.owner:
+            entry.full_name = member.known("name")
+        yield entry
 
 
 def from_outside(path: Path, modules: Modules, open_stores: ExitStack) -> Iterator[Entry]:

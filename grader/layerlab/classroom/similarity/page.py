@@ -27,6 +27,10 @@ class _Excerpt:
     place: str
     lines: list[_Line]
 
+    @property
+    def function(self) -> str:
+        return self.lines[0].text.partition("(")[0]
+
 
 def similar_page(
     assignment: str,
@@ -60,10 +64,18 @@ def similar_page(
 
     def sides(pair: Pair) -> dict[str, list[list[_Excerpt]]]:
         tasks = [*pair.tasks, *pair.wrong_outputs] or [t for t in pair.a.steps if t in pair.b.steps]
-        return {task: [side(pair.a, pair.b, task), side(pair.b, pair.a, task)] for task in tasks}
+        return {t: _in_step(side(pair.a, pair.b, t), side(pair.b, pair.a, t)) for t in tasks}
 
     values = {"assignment": assignment, "notes": notes, "class_size": comparison.class_size}
     return render("similar.html", **values, pairs=shown, listed=len(pairs), sides=sides)
+
+
+def _in_step(left: list[_Excerpt], right: list[_Excerpt]) -> list[list[_Excerpt]]:
+    """Functions of one name come first and in one order, however a copy was shuffled."""
+    theirs = {excerpt.function for excerpt in right}
+    names = [excerpt.function for excerpt in left if excerpt.function in theirs]
+    rank = {name: index for index, name in enumerate(names)}
+    return [sorted(side, key=lambda e: rank.get(e.function, len(names))) for side in (left, right)]
 
 
 def _outermost(functions: set[Place]) -> list[Place]:

@@ -1,5 +1,6 @@
 """Which pairs are worth a look, and why. Evidence is counted in steps that nobody else has."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ STRONG, WEAK = 8.0, 4.0
 """The evidence from which a pair is always listed, and from which it is listed if there is room."""
 _RAMP = (0.5, 0.9)
 """The shares of matching code between which it goes from not counting to counting in full."""
+_MOST_DOUBTFUL = 0.018
+"""The share of a class's pairs up to which weak ones are added."""
 _SAME_WORK = 0.9
 _WRONG_OUTPUT = 6.0
 _NOTHING = np.empty(0, np.int64)
@@ -31,6 +34,7 @@ class Entry:
     team: list[str] = field(default_factory=list)
     wrong_outputs: dict[str, str] = field(default_factory=dict)
     """By task: the signature of a wrong output that is no known mistake."""
+    full_name: str = ""
     steps: dict[str, Hashes] = field(default_factory=dict)
     wording: dict[str, Hashes] = field(default_factory=dict)
 
@@ -56,7 +60,10 @@ class Pair:
     def evidence(self) -> str:
         parts = ["Weak, and may well be chance."] if self.weight < STRONG else []
         if self.tasks:
-            shares = listing(f"{task} ({share:.0%})" for task, share in self.tasks.items())
+            shares = listing(
+                task if share > 0.995 else f"{share:.0%} of {task}"
+                for task, share in self.tasks.items()
+            )
             parts.append(f"The same steps in {shares}.")
         parts.append(f"Of all their uncommon code, {self.whole:.0%} matches.")
         if self.same_wording:
@@ -91,18 +98,19 @@ class Comparison:
 
     def pairs(self) -> tuple[list[Pair], int]:
         """Strongest first, and how many weak ones were left out."""
-        size = self.class_size
-        # Chance alone makes some weak pairs, and far more of them in a large class.
-        room, left_out = min(size // 5, int(0.015 * size * (size - 1) / 2)), 0
+        size, left_out = self.class_size, 0
         strong: list[Pair] = []
         weak: list[Pair] = []
         for one in range(size if self._tasks else 0):
             for pair in self._pairs_of(one):
                 (strong if pair.weight >= STRONG else weak).append(pair)
             weak.sort(key=_rank)
-            left_out += len(weak[room:])
-            del weak[room:]
-        return sorted(strong, key=_rank) + weak, left_out
+            left_out += len(weak[size // 5 :])
+            del weak[size // 5 :]
+        # Chance alone makes some weak pairs, and it may explain the barely strong ones too.
+        barely_strong = sum(pair.weight < 1.5 * STRONG for pair in strong)
+        room = max(0, int(_MOST_DOUBTFUL * math.comb(size, 2)) - barely_strong)
+        return sorted(strong + weak[:room], key=_rank), left_out + len(weak[room:])
 
     def _find_circles(self) -> Hashes:
         circles = np.full(len(self._entries), -1)
@@ -135,7 +143,7 @@ class Comparison:
         weights[: one + 1] = 0
         if self._in_majority[one]:
             weights[self._in_majority] = 0
-        for other in np.flatnonzero(weights.round(6) >= WEAK):
+        for other in np.flatnonzero(weights.round(6) >= WEAK).tolist():
             rows = sorted(range(len(self._tasks)), key=lambda row: -round(by_task[row, other], 6))
             rows = [row for row in rows if by_task[row, other] >= 1]
             yield Pair(

@@ -39,7 +39,6 @@ class Tracer:
         self._definitions, self._given = definitions, given
         self._frame = _Frame(0)
         self._methods: dict[str, tuple[int, ast.FunctionDef]] = {}
-        self._settings: dict[str, str] = {}
         self._effects: list[Step] = []
         self._stores: dict[str, list[Step]] = defaultdict(list)
         self._running: list[ast.AST] = []
@@ -72,14 +71,7 @@ class Tracer:
             is_own = base and name not in self._given.globals and base.node not in self._running
             if base and is_own and isinstance(base.node, ast.ClassDef):
                 self._learn_class(base.file, base.node)
-        methods = methods_of(node)
-        self._methods |= {name: (file, method) for name, method in methods.items()}
-        if constructor := methods.get("__init__"):
-            arguments = [argument.arg for argument in constructor.args.args]
-            for statement in constructor.body:
-                match statement:
-                    case ast.Assign([ast.Attribute(_, held)], ast.Name(name)) if name in arguments:
-                        self._settings[held] = f"setting {arguments.index(name)}"
+        self._methods |= {name: (file, method) for name, method in methods_of(node).items()}
 
     def _run(
         self,
@@ -187,7 +179,8 @@ class Tracer:
                 if holder.label == "self":
                     self._frame.variables[f".{name}"] = step
                 store = Step(f"store {label}", [step], self._place(target))
-                (self._stores[name] if label == "own" else self._effects).append(store)
+                is_read_by_the_course = name in self._given.members
+                (self._effects if is_read_by_the_course else self._stores[name]).append(store)
             case ast.Subscript(whole, index):
                 # The array may be a view, so this counts even if it is never read by this name.
                 inputs = [self._value(whole), self._value(index), step]
@@ -298,9 +291,8 @@ class Tracer:
         return step
 
     def _attribute_label(self, owner: Step, name: str) -> str:
-        if owner.label == "self":
-            return self._settings.get(name) or (name if name in self._given.members else "own")
-        return name if name in self._given.attributes else "own"
+        fixed = self._given.fixed_members if owner.label == "self" else self._given.attributes
+        return name if name in fixed else "own"
 
     def _call(self, node: ast.Call) -> Step:
         arguments = [self._value(argument) for argument in node.args]
@@ -308,7 +300,9 @@ class Tracer:
         variables, helper = self._frame.variables, None
         if isinstance(node.func, ast.Attribute):
             owner, name = self._value(node.func.value), node.func.attr
-            if owner.label == "self" and name not in self._given.members:
+            # A helper object may call back into the class, under another name than `self`.
+            taken = self._given.members if owner.label == "self" else self._given.attributes
+            if not owner.is_global and name not in taken:
                 helper = self._methods.get(name)
             spelling = "function" if owner.is_global else "method"
             is_static = helper and "staticmethod" in map(ast.unparse, helper[1].decorator_list)

@@ -48,6 +48,7 @@ class Settings:
 
 def read_settings(path: Path) -> Settings:
     text = read_text(path).content.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
     table = Table.parse(str(path), text)
     if (table.number("format", 1, 1e6, whole=True) or FORMAT) > FORMAT:
         raise table.error("format", "This file is for a newer layerlab. Upgrade to read it.")

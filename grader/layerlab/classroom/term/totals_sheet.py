@@ -12,7 +12,14 @@ from layerlab.classroom.gradebook.tables import (
     parse_table,
     read_text,
 )
-from layerlab.classroom.gradebook.values import heading_key, id_key, parse_number, quoted, tidy
+from layerlab.classroom.gradebook.values import (
+    heading_key,
+    id_key,
+    id_number,
+    parse_number,
+    quoted,
+    tidy,
+)
 from layerlab.classroom.term.settings import Settings
 from layerlab.classroom.term.totals import OUT_OF, Part, Total
 from layerlab.errors import LayerlabError
@@ -88,6 +95,12 @@ def read_totals(path: Path) -> Grades:
     return Grades("term", graded)
 
 
+def _id(cell: str) -> str:
+    """As it was before a spreadsheet made 4821.0 of it."""
+    key = id_key(cell)
+    return key if key.isdigit() else id_number(key) or key
+
+
 def _graded(cells: dict[str, str]) -> Graded:
     if parse_number(cells["format"] or "1") > FORMAT:
         raise ValueError("this sheet was written by a newer layerlab. Upgrade to read it")
@@ -99,9 +112,9 @@ def _graded(cells: dict[str, str]) -> Graded:
     return Graded(
         cells["student"],
         cells["platform"].casefold(),
-        id_key(cells["id"] or cells["student"]),
+        _id(cells["id"] or cells["student"]),
         cells.get("name", ""),
-        [key for key in map(str.strip, cells["otherids"].split(_BETWEEN_IDS)) if key],
+        [key for key in map(_id, cells["otherids"].split(_BETWEEN_IDS)) if key],
         score,
         parse_number(cells["maxscore"]),
         reason if cells.get("needsreview") else "",
