@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: help setup demo test lint build audit bench wine
+.PHONY: help setup demo test lint build audit bench smollm wine
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /  make \1\t/p' Makefile
@@ -29,6 +29,10 @@ audit: .venv/.full ## Prove the grader on every assignment, training included (s
 bench: .venv/.full ## Measure speed against pytest, nbgrader and PyTorch
 	$(BIN)/python -m tests.benchmarks.run
 
+smollm: .venv/.full ## Compare the language model with transformers, on real weights (downloads 270 MB)
+	$(BIN)/pytest --quiet --capture no tests/language_model/real_weights.py
+	$(BIN)/python -m tests.benchmarks.language_model
+
 wine: .venv/.full ## Test the Windows build under Wine (needs wine and micromamba)
 	$(BIN)/pytest --quiet tests/packaging/under_wine.py
 
@@ -41,5 +45,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.full: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[authoring,dask,dev,h5,nbgrader]'
+	$(INSTALL) --editable '.[authoring,chat,dask,dev,h5,nbgrader]'
 	@touch .venv/.base $@

@@ -35,7 +35,7 @@ class MultiLayerTask(Declaration):
     """
 
     driver = "multi_layer"
-    uses = ("within", "with_parameters")
+    uses = ("within", "with_parameters", "with_gradients")
 
     def __init__(
         self,
@@ -86,7 +86,7 @@ class MultiLayerTask(Declaration):
         results = results if isinstance(results, tuple | list) else [results]
         if len(results) != len(self.outputs):
             raise ValueError(f"it gives {len(results)} outputs, but outputs= names {self.outputs}")
-        given["upstreams"] = [mixed(*result.shape).draw(random) for result in results]
+        given["upstreams"] = [recipe.upstream_of(r.shape).draw(random) for r in results]
         total: Any = sum(
             (r * tensor(g)).sum() for r, g in zip(results, given["upstreams"], strict=True)
         )
