@@ -108,7 +108,7 @@ def _wrapped(source: str, path: str) -> Iterator[Mutant]:
         if not isinstance(top, ast.ClassDef | ast.FunctionDef):
             continue
         functions = [node for node in ast.walk(top) if isinstance(node, ast.FunctionDef)]
-        owners = {}
+        owners: dict[int, ast.FunctionDef] = {}
         for function in functions:  # The innermost comes last.
             span = range(function.lineno, (function.end_lineno or 0) + 1)
             owners |= {line: function for line in answers if line in span}
