@@ -40,9 +40,14 @@ def run(cut: Any, inputs: Inputs, trial: Trial) -> None:
             pairs += epoch
         if len(set(map(len, sizes))) > 1:
             raise Refusal("batch-count")
-        trial.record("sizes", np.array(sizes, dtype=int))
-        trial.record("x", np.concatenate([x[:0], *(x_batch for x_batch, _ in pairs)]))
-        trial.record("y", np.concatenate([y[:0], *(y_batch for _, y_batch in pairs)]))
+        # These arrays are ours. Watching them would crowd out the batches of the epoch before.
+        trial.record("sizes", np.array(sizes, dtype=int), reusable=True)
+        trial.record(
+            "x", np.concatenate([x[:0], *(x_batch for x_batch, _ in pairs)]), reusable=True
+        )
+        trial.record(
+            "y", np.concatenate([y[:0], *(y_batch for _, y_batch in pairs)]), reusable=True
+        )
 
 
 def _copied(pair: Any, x: Array, y: Array, returned: Returned) -> tuple[Array, Array]:
