@@ -144,7 +144,7 @@ pooling = TorchFunctionTask(
         case(fixed(np.zeros((1, 1, 3, 3)), "all zero", "ties"), **OVERLAPPING),
         case(in_float32(distinct(2, 1, 3, 4)), **OVERLAPPING),
         *realistic(
-            *[case(mixed(*shape), **HALVING) for shape in LARGE],
+            *[case(mixed(*shape), kernel_size=(2, 2), **PLAIN) for shape in LARGE],
             case(mixed(1, 1, 18, 20), kernel_size=(17, 17), stride=(9, 9), padding=(4, 4)),
             case(huge(1, 2, 3, 3), **OVERLAPPING).with_gradients(1e6),
         ),
