@@ -171,7 +171,7 @@ class GroupedQueryAttention(MultiLayer):
         grad_attention = grad @ self.v.swapaxes(3, 4)
         expected_grad = (grad_attention * self.attention).sum(axis=4, keepdims=True)
         grad_scores = self.attention * (grad_attention - expected_grad)
-        grad_products = grad_scores / math.sqrt(grad.shape[4])
+        grad_products = grad_scores / math.sqrt(self.q.shape[-1])
         grad_q = (grad_products @ self.k).reshape(grad_outputs.shape)
         grad_k = (grad_products.swapaxes(3, 4) @ self.q).sum(axis=2)
         grad_v = (self.attention.swapaxes(3, 4) @ grad).sum(axis=2)
@@ -283,7 +283,7 @@ class Tokenizer:
     def __init__(self, vocabulary: list[bytes], merges: list[Pair]) -> None:
         self.vocabulary = vocabulary
         self.ids = {token: index for index, token in enumerate(vocabulary)}
-        self.ranks = {pair: rank for rank, pair in enumerate(merges)}
+        self.ranks = {(first, second): rank for rank, (first, second) in enumerate(merges)}
 
     def encode_word(self, word: bytes) -> list[int]:
         """The ids of one word's tokens, after all the merges that apply."""
@@ -460,7 +460,10 @@ class CannotRun(Exception):
 
 
 def _read_json(path: Path) -> Json:
-    return json.loads(path.read_text(encoding="utf-8-sig"))
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise CannotRun(f"{path.name} is damaged: {error}") from None
 
 
 def _optional_json(path: Path) -> Json:
@@ -611,8 +614,8 @@ class PublishedTokenizer:
 
         vocabulary = [b""] * size
         for token, index in (model["vocab"] | self.special).items():
-            is_text = token in self.special and (len(token) > 1 or token not in model["vocab"])
-            vocabulary[index] = token.encode() if is_text else spelled(token)
+            is_spelled = token in model["vocab"] and set(token) <= spellings.keys()
+            vocabulary[index] = spelled(token) if is_spelled else token.encode()
         # A model may have no token for bytes that it never saw. Its own tokenizer drops them too.
         self.dropped = bytes(b for letter, b in spellings.items() if letter not in model["vocab"])
         if self.dropped:
@@ -728,6 +731,7 @@ class PublishedModel:
         described = _read_json(folder / "tokenizer.json")
         self.tokenizer = PublishedTokenizer(described, self.config["vocab_size"])
         settings = _optional_json(folder / "tokenizer_config.json")
+        _require("tokenizer_config.json", settings, add_prefix_space=[None, False])
         if not self.tokenizer.before:
             _require("tokenizer_config.json", settings, add_bos_token=[None, False])
         self.named_tokens = {
@@ -735,20 +739,23 @@ class PublishedModel:
             for name, token in settings.items()
             if name in ("bos_token", "eos_token", "pad_token", "unk_token") and token
         }
-        self.template = settings.get("chat_template")
+        self.template = settings.get("chat_template", "")
         if (path := folder / "chat_template.jinja").exists():
             self.template = path.read_text(encoding="utf-8")
         ends = (self.config | _optional_json(folder / "generation_config.json")).get("eos_token_id")
         self.ends = ends if isinstance(ends, list) else [ends]
         self.weights = read_weights(_fetch(model, ["model*.safetensors*"]), self.config)
 
+    def forget(self) -> None:
+        self.decoder.forget()
+        self.read = []
+
     def next_logits(self, ids: list[int]) -> Array:
         """The logits after this whole text. Only what the decoder has not yet read is fed."""
         if len(ids) > (most := self.config["max_position_embeddings"]):
             raise CannotRun(f"The text has {len(ids)} tokens, and the model reads at most {most}.")
         if len(ids) <= len(self.read) or ids[: len(self.read)] != self.read:
-            self.decoder.forget()
-            self.read = []
+            self.forget()
         # In pieces, since every token that is fed costs a row of logits and of scores.
         for start in range(len(self.read), len(ids), 128):
             logits = self.decoder.feed(np.array(ids[start : start + 128]))
@@ -789,8 +796,8 @@ class PublishedModel:
 def _rehearse() -> None:
     """Use each part once, so that an unfinished one is found before anything is downloaded."""
     vector, matrix = np.ones(2, np.float32), np.ones((2, 2), np.float32)
-    block = dict.fromkeys(["query", "key", "value", "output", "gate", "up", "down"], matrix)
-    block |= {"attention_norm": vector, "feed_forward_norm": vector}
+    block: dict[str, Array] = {"attention_norm": vector, "feed_forward_norm": vector}
+    block |= dict.fromkeys(["query", "key", "value", "output", "gate", "up", "down"], matrix)
     weights = Weights(embedding=matrix, blocks=[block], final_norm=vector, unembedding=matrix)
     tokenizer = Tokenizer([bytes([byte]) for byte in range(256)], [])
     logits = Decoder(weights, heads=1).feed(np.array(tokenizer.encode_word(b"\0")))

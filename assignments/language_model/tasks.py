@@ -114,7 +114,7 @@ rotary = MultiLayerTask(
         case(mixed(2, 3, 5, 8), integers(5, high=40), base=50.0),
         *realistic(
             case(mixed(260, 1, 1, 2), positions(1, 1, 9)),
-            case(mixed(1, 66, 1, 2), positions(1, 1, 9)),
+            case(mixed(1, 66, 1, 2), positions(1, 1, 9)).with_gradients(1e6),
             case(mixed(1, 1, 260, 2), positions(260, 0, 9)),
             # So far into a text, angles that were worked out in float32 are off by 0.001.
             case(huge(1, 1, 2, 128), positions(2, 8200, 9000), base=1e5).within(tolerance=3e-3),
@@ -157,7 +157,7 @@ attention = MultiLayerTask(
         ),
         *realistic(
             heads(260, 1, 1, t=1, s=2, e=1),
-            heads(1, 66, 33, t=1, s=2, e=1),
+            heads(1, 66, 33, t=1, s=2, e=1).with_gradients(1e6),
             heads(1, 2, 1, t=70, s=260, e=2),
             heads(1, 2, 1, t=1, s=2, e=128, family=faint),
             case(huge(1, 2, 2, 2), huge(1, 1, 3, 2, size=2e-7), huge(1, 1, 3, 2)),
@@ -392,6 +392,7 @@ def tiny_model(
     e: int = 4,
     d: int = 4,
     vocabulary: int = 7,
+    logit_size: float = 1.0,
     **settings: float,
 ) -> Recipe:
     def draw(random: Generator) -> Weights:
@@ -415,7 +416,7 @@ def tiny_model(
             embedding=random.normal(size=(vocabulary, d)),
             blocks=[block() for _ in range(blocks)],
             final_norm=random.uniform(0.5, 1.5, d),
-            unembedding=matrix(d, vocabulary),
+            unembedding=logit_size * matrix(d, vocabulary),
         )
 
     note = f"with blocks={blocks}, d={d}, groups={groups}, head_size={e}"
@@ -444,8 +445,8 @@ decoder = CallsTask(
         tiny_model(feed(5), *later(1, 3), blocks=3, heads=6, groups=2, d=10, base=50.0),
         *realistic(
             tiny_model(feed(260), *later(*[1] * 10), heads=2, e=2),
-            tiny_model(feed(2), *later(1), blocks=32, e=2, d=3, eps=1.0),
-            tiny_model(feed(2), *later(1), d=66, e=2, vocabulary=9),
+            tiny_model(feed(2), *later(1), blocks=66, e=2, d=3, eps=1.0),
+            tiny_model(feed(2), *later(1), d=66, e=2, vocabulary=9, logit_size=1e4),
         ),
     ],
     points={"feed": 0.6, "token by token": 0.4},

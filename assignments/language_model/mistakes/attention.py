@@ -22,7 +22,7 @@ class Interleaved(RotaryEmbedding):
         self.order = np.r_[0:size:2, 1:size:2]
         return super().forward_impl(inputs[..., self.order], positions)[..., self.order.argsort()]
 
-    def backward_impl(self, grad_outputs: Array) -> Any:  # type: ignore[override]
+    def backward_impl(self, grad_outputs: Array) -> Any:
         grad, _ = super().backward_impl(grad_outputs[..., self.order])
         return grad[..., self.order.argsort()], None
 
@@ -67,7 +67,7 @@ class HalfExponent(RotaryEmbedding):
     hint="What is the transpose of a rotation?",
 )
 class SameWay(RotaryEmbedding):
-    def backward_impl(self, grad_outputs: Array) -> Any:  # type: ignore[override]
+    def backward_impl(self, grad_outputs: Array) -> Any:
         return super().forward_impl(grad_outputs, self.forward_inputs[1]), None
 
 
@@ -117,7 +117,7 @@ class NotScaled(GroupedQueryAttention):
     hint="What does a value receive when it is used in several places?",
 )
 class Averaged(GroupedQueryAttention):
-    def backward_impl(self, grad_outputs: Array) -> Any:  # type: ignore[override]
+    def backward_impl(self, grad_outputs: Array) -> Any:
         grad_q, grad_k, grad_v = super().backward_impl(grad_outputs)
         sharing = grad_q.shape[1] // grad_k.shape[1]
         return grad_q, grad_k / sharing, grad_v / sharing
@@ -130,7 +130,7 @@ class Averaged(GroupedQueryAttention):
     hint="Which steps lie between the dot products and the softmax?",
 )
 class BackwardNotScaled(GroupedQueryAttention):
-    def backward_impl(self, grad_outputs: Array) -> Any:  # type: ignore[override]
+    def backward_impl(self, grad_outputs: Array) -> Any:
         grad_q, grad_k, grad_v = super().backward_impl(grad_outputs)
         root = grad_q.shape[3] ** 0.5
         return grad_q * root, grad_k * root, grad_v
@@ -168,6 +168,23 @@ def nothing_corrected(q: Array, k: Array, v: Array, block_size: int) -> Array:
 )
 def only_total_corrected(q: Array, k: Array, v: Array, block_size: int) -> Array:
     return online(q, k, v, block_size, corrects_total=True)
+
+
+@mistake(
+    blockwise_attention,
+    "maximum-starts-at-zero",
+    "Where all of a query's scores are far below 0, every one of your weights rounds to 0.",
+    hint="What does your running maximum start from, and can a score be lower than that?",
+)
+def starts_at_zero(q: Array, k: Array, v: Array, block_size: int) -> Array:
+    highest, total, weighted = np.zeros((len(q), 1)), 0.0, np.zeros((len(q), v.shape[1]))
+    for start in range(0, len(k), block_size):
+        scores = q @ k[start : start + block_size].T / q.shape[1] ** 0.5
+        old, highest = highest, np.maximum(highest, scores.max(1, keepdims=True))
+        weights, correction = np.exp(scores - highest), np.exp(old - highest)
+        total = correction * total + weights.sum(1, keepdims=True)
+        weighted = correction * weighted + weights @ v[start : start + block_size]
+    return weighted / total
 
 
 @mistake(

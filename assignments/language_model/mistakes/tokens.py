@@ -51,7 +51,6 @@ def across_words(text: str, count: int) -> list[Pair]:
     "first-of-equals",
     "Of pairs that are equally frequent, you take the first in the text, not the smallest.",
     hint="What decides when two counts are equal?",
-    convention=True,
 )
 def first_of_equals(text: str, count: int) -> list[Pair]:
     return learn(in_bytes(split_words(text)), count, lambda pairs: pairs.most_common(1)[0][0])
@@ -62,7 +61,6 @@ def first_of_equals(text: str, count: int) -> list[Pair]:
     "largest-of-equals",
     "Of pairs that are equally frequent, you take the largest, not the smallest.",
     hint="You want the highest count, but which end of the order of pairs?",
-    convention=True,
 )
 def largest_of_equals(text: str, count: int) -> list[Pair]:
     words = in_bytes(split_words(text))
