@@ -127,7 +127,7 @@ class RotaryEmbedding(MultiLayer):
         super().__init__()
         self.base = base
 
-    def forward_impl(self, inputs: Array, positions: Array) -> Array:  # type: ignore[override]
+    def forward_impl(self, inputs: Array, positions: Array) -> Array:
         """Map inputs (n, heads, t, e) at integer positions (t,) to outputs (n, heads, t, e)."""
         ### BEGIN SOLUTION
         size = inputs.shape[-1]
@@ -137,7 +137,7 @@ class RotaryEmbedding(MultiLayer):
         return _rotate(inputs, self.cos, self.sin)
         ### END SOLUTION
 
-    def backward_impl(self, grad_outputs: Array) -> tuple[Array, None]:  # type: ignore[override]
+    def backward_impl(self, grad_outputs: Array) -> tuple[Array, None]:
         """Given dLoss/dOutputs, return (dLoss/dInputs, None): positions have no gradient."""
         ### BEGIN SOLUTION
         return _rotate(grad_outputs, self.cos, -self.sin), None
@@ -147,7 +147,7 @@ class RotaryEmbedding(MultiLayer):
 class GroupedQueryAttention(MultiLayer):
     """Causal attention in which neighbouring query heads share one head of keys and values."""
 
-    def forward_impl(self, q: Array, k: Array, v: Array) -> Array:  # type: ignore[override]
+    def forward_impl(self, q: Array, k: Array, v: Array) -> Array:
         """Map q (n, heads, t, e), and k and v (n, groups, s, e), to outputs (n, heads, t, e).
 
         The queries are those of the last t of the s positions. Scores may be as large as 1e4.
@@ -164,7 +164,7 @@ class GroupedQueryAttention(MultiLayer):
         return (self.attention @ self.v).reshape(q.shape)
         ### END SOLUTION
 
-    def backward_impl(self, grad_outputs: Array) -> tuple[Array, ...]:  # type: ignore[override]
+    def backward_impl(self, grad_outputs: Array) -> tuple[Array, ...]:
         """Given dLoss/dOutputs (n, heads, t, e), return the gradients of q, k and v."""
         ### BEGIN SOLUTION
         grad = grad_outputs.reshape(self.q.shape)

@@ -1,5 +1,7 @@
 """The tasks of `activations`, with their oracles."""
 
+from typing import Any
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -53,7 +55,7 @@ def elementwise_cases(**arguments: float) -> list[Recipe]:
     ]
 
 
-def in_use(**arguments: float) -> list[Recipe]:
+def in_use(**arguments: Any) -> list[Recipe]:
     return realistic(
         case(mixed(1030, 2), **arguments),
         case(mixed(5, 2100), **arguments),

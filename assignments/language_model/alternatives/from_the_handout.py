@@ -91,7 +91,7 @@ class RotaryEmbedding(MultiLayer):
         super().__init__()
         self.base = base
 
-    def forward_impl(self, inputs: Array, positions: Array) -> Array:  # type: ignore[override]
+    def forward_impl(self, inputs: Array, positions: Array) -> Array:
         """Map inputs (n, heads, t, e) at integer positions (t,) to outputs (n, heads, t, e)."""
         half = inputs.shape[-1] // 2
         speeds = self.base ** (-np.arange(half) / half)
@@ -99,7 +99,7 @@ class RotaryEmbedding(MultiLayer):
         turned = (inputs[..., :half] + 1j * inputs[..., half:]) * self._phase
         return np.concatenate([turned.real, turned.imag], axis=-1).astype(inputs.dtype)
 
-    def backward_impl(self, grad_outputs: Array) -> tuple[Array, None]:  # type: ignore[override]
+    def backward_impl(self, grad_outputs: Array) -> tuple[Array, None]:
         """Given dLoss/dOutputs, return (dLoss/dInputs, None): positions have no gradient."""
         first, second = np.split(grad_outputs, 2, axis=-1)
         back = (first + 1j * second) * self._phase.conj()
@@ -109,7 +109,7 @@ class RotaryEmbedding(MultiLayer):
 class GroupedQueryAttention(MultiLayer):
     """Causal attention in which neighbouring query heads share one head of keys and values."""
 
-    def forward_impl(self, q: Array, k: Array, v: Array) -> Array:  # type: ignore[override]
+    def forward_impl(self, q: Array, k: Array, v: Array) -> Array:
         """Map q (n, heads, t, e), and k and v (n, groups, s, e), to outputs (n, heads, t, e).
 
         The queries are those of the last t of the s positions. Scores may be as large as 1e4.
@@ -125,7 +125,7 @@ class GroupedQueryAttention(MultiLayer):
         self._tape = q, keys, values, weights, groups
         return weights @ values
 
-    def backward_impl(self, grad_outputs: Array) -> tuple[Array, ...]:  # type: ignore[override]
+    def backward_impl(self, grad_outputs: Array) -> tuple[Array, ...]:
         """Given dLoss/dOutputs (n, heads, t, e), return the gradients of q, k and v."""
         q, keys, values, weights, groups = self._tape
         n, _, s, e = keys.shape

@@ -17,7 +17,7 @@ from solution.language_model import GroupedQueryAttention, RotaryEmbedding, bloc
     convention=True,
 )
 class Interleaved(RotaryEmbedding):
-    def forward_impl(self, inputs: Array, positions: Array) -> Array:  # type: ignore[override]
+    def forward_impl(self, inputs: Array, positions: Array) -> Array:
         size = inputs.shape[-1]
         self.order = np.r_[0:size:2, 1:size:2]
         return super().forward_impl(inputs[..., self.order], positions)[..., self.order.argsort()]
@@ -34,7 +34,7 @@ class Interleaved(RotaryEmbedding):
     hint="Where in the text is a token that is fed by itself?",
 )
 class FromZero(RotaryEmbedding):
-    def forward_impl(self, inputs: Array, positions: Array) -> Array:  # type: ignore[override]
+    def forward_impl(self, inputs: Array, positions: Array) -> Array:
         return super().forward_impl(inputs, np.arange(len(positions)))
 
 
@@ -45,7 +45,7 @@ class FromZero(RotaryEmbedding):
     hint="Where should (1, 0) be after a quarter turn?",
 )
 class Clockwise(RotaryEmbedding):
-    def forward_impl(self, inputs: Array, positions: Array) -> Array:  # type: ignore[override]
+    def forward_impl(self, inputs: Array, positions: Array) -> Array:
         return super().forward_impl(inputs, -positions)
 
 
@@ -78,7 +78,7 @@ class SameWay(RotaryEmbedding):
     hint="What is the difference between tiling an array and repeating its entries?",
 )
 class Tiled(GroupedQueryAttention):
-    def forward_impl(self, q: Array, k: Array, v: Array) -> Array:  # type: ignore[override]
+    def forward_impl(self, q: Array, k: Array, v: Array) -> Array:
         order = np.arange(q.shape[1]).reshape(-1, k.shape[1]).T.ravel()
         return super().forward_impl(q[:, order], k, v)[:, order.argsort()]
 
@@ -90,7 +90,7 @@ class Tiled(GroupedQueryAttention):
     hint="With one query and three keys, at which position does the query stand?",
 )
 class MaskFromStart(GroupedQueryAttention):
-    def forward_impl(self, q: Array, k: Array, v: Array) -> Array:  # type: ignore[override]
+    def forward_impl(self, q: Array, k: Array, v: Array) -> Array:
         super().forward_impl(q, k, v)
         scores = self.q @ self.k.swapaxes(3, 4) / q.shape[3] ** 0.5
         scores = np.where(np.tri(q.shape[2], k.shape[2], dtype=bool), scores, -np.inf)
@@ -106,7 +106,7 @@ class MaskFromStart(GroupedQueryAttention):
     hint="How does the size of a dot product grow with the length of its vectors?",
 )
 class NotScaled(GroupedQueryAttention):
-    def forward_impl(self, q: Array, k: Array, v: Array) -> Array:  # type: ignore[override]
+    def forward_impl(self, q: Array, k: Array, v: Array) -> Array:
         return super().forward_impl(q * q.shape[3] ** 0.5, k, v)
 
 

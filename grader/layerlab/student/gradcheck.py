@@ -12,7 +12,10 @@ import numpy as np
 from layerlab.formats.codec import Array
 from layerlab.formats.pack import Case, Check
 from layerlab.grading.diagnosis import evidence
-from layerlab.grading.diagnosis.advice import general_finding
+from layerlab.grading.diagnosis.advice import VAGUE, plainly_wrong
+from layerlab.grading.diagnosis.finding import Finding
+from layerlab.grading.diagnosis.patterns import find_pattern
+from layerlab.grading.diagnosis.slopes import upstream_ignored
 from layerlab.grading.judge import Verdict
 from layerlab.grading.views.terminal import Style
 from layerlab.kinds import rule
@@ -140,8 +143,12 @@ def _diagnose(subject: Any, arrays: list[Array], kind: type[_Layer] | type[_Loss
     ignores = kind is _Layer and np.array_equal(
         gradients[label], kind(subject, arrays, upstream_seed=101).gradients()[label]
     )
-    probed = {f"ignores upstream: {label}": np.array(ignores)}
-    finding = general_finding(failing, verdicts, hidden=False, probe=lambda: probed)
+    finding = find_pattern([v for v in verdicts if v.check.label == label], hidden=False)
+    if (finding is None or finding.mistake in VAGUE) and np.any(gradients[label]):
+        finding = (
+            upstream_ignored({f"ignores upstream: {label}": np.array(ignores)}, label) or finding
+        )
+    finding = finding or Finding(None, plainly_wrong(failing))
     parts = [f"{name}: {finding.message}", finding.hint, *evidence.compare(failing)]
     return GradientCheck(False, finding.mistake, "\n\n".join(filter(None, parts)))
 

@@ -21,7 +21,7 @@ from layerlab.text import printable
 
 _WARNINGS = ("overflow", "divide by zero", "invalid value")
 # Patterns that say less than knowing in which cases the output is wrong.
-_VAGUE = ("varying-factor", "nearly-right", "constant-offset", "all-zero", "passed-through")
+VAGUE = ("varying-factor", "nearly-right", "constant-offset", "all-zero", "passed-through")
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Advice:
             # The points are settled. A fault of ours in wording the advice must not lose them.
             if os.environ.get("LAYERLAB_DEBUG"):
                 raise
-            result.status, result.message = "wrong", _plainly_wrong(failed[0])
+            result.status, result.message = "wrong", plainly_wrong(failed[0])
         return result
 
     def _first_failure(self, aspect: str) -> Verdict:
@@ -157,7 +157,7 @@ class Advice:
         if verdict.fault:
             return self._explain_fault(verdict.fault, alike)
         pattern = find_pattern(alike, self._hidden)
-        if pattern and pattern.mistake not in _VAGUE:
+        if pattern and pattern.mistake not in VAGUE:
             return pattern
         # Zeros, as from a loop that never ran, are the same whatever comes from above.
         all_zero = any(v.mismatch and v.actual is not None and not v.actual.any() for v in alike)
@@ -166,7 +166,7 @@ class Advice:
         if condition := find_condition(alike, Controls(self.task, self.session)):
             said = [condition.of_an_output(label), *([pattern.message] if pattern else [])]
             return Finding(condition.words.mistake, " ".join(said), condition.words.hint)
-        return pattern or Finding(None, _plainly_wrong(verdict))
+        return pattern or Finding(None, plainly_wrong(verdict))
 
     def _explain_fault(self, fault: Fault, alike: list[Verdict]) -> Finding:
         finding = self.explainer.explain(fault, self.task)
@@ -234,7 +234,7 @@ class Advice:
         return [float(f"{value:.4g}") for value in values[np.isfinite(values)]]
 
 
-def _plainly_wrong(verdict: Verdict) -> str:
+def plainly_wrong(verdict: Verdict) -> str:
     return f"Your {verdict.check.label} is not the right one."
 
 

@@ -82,7 +82,7 @@ class DrawnCall:
         """A check for each named part of the oracle's answer, and one for any bound on memory."""
         arrays = [v for v in self.bound.arguments.values() if isinstance(v, np.ndarray)]
         slack = rounding_floor(*arrays)
-        checks = []
+        checks: list[Check] = []
         for name, part in zip(results, self._parts(answer, results), strict=True):
             check: Check = Check(prefix + name, name, "result", options=slack.copy())
             if checker is None and _is_array(part):
