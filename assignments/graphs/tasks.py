@@ -60,7 +60,7 @@ def tangle(random: Generator) -> Graph:
 
 
 def chain(random: Generator) -> Graph:
-    graph = {f"n{index}": [f"n{index - 1}"] * (index > 0) for index in range(1200)}
+    graph = {f"n{index}": [f"n{index - 1}"] if index else [] for index in range(1200)}
     # The last node comes first, so that a search is deep whichever way it follows the edges.
     return {"n1199": graph["n1199"]} | graph
 

@@ -81,7 +81,7 @@ def spread(*shape: int, size: float = 1.0) -> Values:
         signs = random.permuted(np.broadcast_to(np.resize([1, -1], shape[-1]), shape), axis=-1)
         return size * signs * random.uniform(0.2, 2.5, shape)
 
-    return custom(draw, f"of size {size:g}" * (size != 1), *["extreme"] * (size != 1))
+    return custom(draw) if size == 1 else custom(draw, f"of size {size:g}", "extreme")
 
 
 def normalize(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:

@@ -168,7 +168,7 @@ def _slips(source: str, path: str, changes: Callable[[ast.AST], Iterator[ast.AST
                 if context is not node:
                     description += f" in {_short(before)}"
                 seen[description] += 1
-                count = f" (#{seen[description]})" * (seen[description] > 1)
+                count = f" (#{seen[description]})" if seen[description] > 1 else ""
                 found.append(Mutant(top.name, description + count, mutated))
     return found
 

@@ -9,6 +9,7 @@ from layerlab.formats.pack.model import (
     Question,
     Task,
     TaskOptions,
+    Traits,
 )
 from layerlab.formats.pack.storage import pack_from_bytes, read_pack, seal
 
@@ -21,6 +22,7 @@ __all__ = [
     "Question",
     "Task",
     "TaskOptions",
+    "Traits",
     "pack_from_bytes",
     "read_pack",
     "seal",

@@ -30,6 +30,22 @@ class Closeness(TypedDict, total=False):
     """For whole numbers, which no rounding excuses."""
 
 
+class Traits(TypedDict, total=False):
+    """What the diagnosis may know of a check."""
+
+    conditions: list[str]
+    """Names from `layerlab.grading.diagnosis.conditions`."""
+    factors: dict[str, float]
+    """Numbers by which a wrong output may be off, by their names in a sentence."""
+    arguments: dict[str, Any]
+    omitted: list[str]
+    """The arguments that the case leaves at their defaults."""
+    inputs: Array
+    upstream: Array
+    moment: str
+    """Where it comes in its case, such as "pass 2"."""
+
+
 class TaskOptions(TypedDict, total=False):
     """The options that a task of any kind may have."""
 
@@ -60,8 +76,7 @@ class Check(Generic[Fields]):
     """The student's method to point at."""
     aspect: str = ""
     """Where the points go: the role, or "stability" or "state" for a case that tests those."""
-    traits: dict[str, Any] = field(default_factory=dict)
-    """For the diagnosis: `conditions`, `factors`, `arguments`, `inputs` and `upstream`."""
+    traits: Traits = field(default_factory=Traits)
 
     def __post_init__(self) -> None:
         if self.expected is not None:

@@ -112,8 +112,12 @@ def _all_zero(evidence: Evidence) -> Finding | None:
 
 
 def _unchanged(evidence: Evidence) -> Finding | None:
-    for key, words in (("inputs", "the input"), ("upstream", "the upstream gradient")):
-        if all(sample.equals(sample.check.traits.get(key)) for sample in evidence.wrong):
+    traits = [sample.check.traits for sample in evidence.wrong]
+    for given, words in (
+        ([known.get("inputs") for known in traits], "the input"),
+        ([known.get("upstream") for known in traits], "the upstream gradient"),
+    ):
+        if all(map(Sample.equals, evidence.wrong, given)):
             message = f"Where your {evidence.label} is wrong, it is {words}, unchanged."
             return Finding("passed-through", message, "What should have happened to it on the way?")
     return None

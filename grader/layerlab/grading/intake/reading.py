@@ -151,7 +151,7 @@ class _Reader:
             raise Refused("The submission is empty: it holds no files.")
         if code and all(candidate.is_blank for candidate in code):
             raise Refused(f"{code[0].path} is empty.")
-        names = sorted(self._seen)[:5] + ["more"] * (len(self._seen) > 5)
+        names = sorted(self._seen)[:5] + (["more"] if len(self._seen) > 5 else [])
         wanted = f"Hand in {self._own}.py or its notebook."
         if not code:
             raise Refused(f"No Python file with your work was found in {listing(names)}. {wanted}")

@@ -60,7 +60,9 @@ def markdown(results: list[Result]) -> str:
             ]
             parts.append("\n".join(["| Task | Status | Score |", "|---|---|---|", *rows]))
         blocks = [(f"`{task.name}`", task.feedback()) for task in _attempted_failures(result)]
-        for title, text in blocks + [("Notes", "\n".join(result.notes))] * bool(result.notes):
+        if result.notes:
+            blocks.append(("Notes", "\n".join(result.notes)))
+        for title, text in blocks:
             if (room := room - len(text)) > 0:
                 fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
                 parts.append(f"### {title}\n\n{fence}text\n{printable(text)}\n{fence}")

@@ -186,7 +186,9 @@ def _failure(task: TaskResult, style: Style) -> list[str]:
     lines += _curve(task.curve, style)
     if task.output:
         printed = task.output.split("\n")
-        shown = printed[:15] + [f"[{len(printed) - 15} more lines]"] * (len(printed) > 15)
+        shown = printed[:15]
+        if len(printed) > 15:
+            shown.append(f"[{len(printed) - 15} more lines]")
         # The bar also keeps a printed line from being read as a command by a CI service.
         lines += style.paragraph("\n".join(["Your code printed:", *(f"| {ln}" for ln in shown)]))
     return lines

@@ -40,12 +40,14 @@ def custom(draw: Callable[[Generator], Any], note: str = "", *conditions: str) -
 
 def normal(*shape: int, scale: float = 1.0, offset: float = 0.0) -> Values:
     """Normal values. A scale or an offset far from 1 makes the case an extreme one."""
-    notes = [f"of size {scale:g}"] * (scale != 1) + [f"around {offset:g}"] * (offset != 0)
+    notes = [f"of size {scale:g}"] if scale != 1 else []
+    if offset != 0:
+        notes.append(f"around {offset:g}")
     extreme = not 1e-3 < scale < 100 or abs(offset) >= 100
     return Values(
         lambda random: np.asarray(random.normal(offset, scale, shape)),
         " ".join(notes),
-        ("extreme",) * extreme,
+        ("extreme",) if extreme else (),
     )
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from layerlab.formats.codec import Array
-from layerlab.formats.pack import Case, Check
+from layerlab.formats.pack import Case, Check, Traits
 from layerlab.kinds.common.closeness import Error
 from layerlab.kinds.common.declaration import Declaration, as_array, rounding_floor, tensor
 from layerlab.kinds.common.recipes import Recipe
+from layerlab.kinds.common.traits import later_if
 from layerlab.kinds.common.trial import Shape
 from layerlab.kinds.common.values import mixed
 from layerlab.kinds.graph.driver import Inputs, NodeInputs
@@ -82,7 +83,7 @@ class GraphTask(Declaration):
             upstream, found = _run_oracle(recipe, parameters, x, random)
             inputs["passes"].append({"inputs": x, "upstream": upstream})
             moment = f"pass {index + 1}" if len(batches) > 1 else ""
-            traits = {"conditions": ["later"] * (index > 0), "moment": moment}
+            traits: Traits = {"conditions": later_if(index > 0), "moment": moment}
             checks += [replace(c, output=f"{index} {c.output}", traits=traits) for c in found]
         flat = _flat([value for own in parameters.values() for value in own.values()])
         inputs["written"] = mixed(2, len(flat)).draw(random)

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from layerlab.catalog import load_interface
 from layerlab.errors import LayerlabError, unknown
 from layerlab.formats.codec import Array
-from layerlab.formats.pack import Case, Check
+from layerlab.formats.pack import Case, Check, Traits
 from layerlab.kinds.common.declaration import (
     Common,
     Declaration,
@@ -21,7 +21,7 @@ from layerlab.kinds.common.declaration import (
 )
 from layerlab.kinds.common.recipes import Recipe, case, describe
 from layerlab.kinds.common.subgradients import allow_kinks, allow_ties
-from layerlab.kinds.common.traits import shape_traits
+from layerlab.kinds.common.traits import later_if, shape_traits
 from layerlab.kinds.common.trial import Setting, Trial
 from layerlab.kinds.common.values import Values, evaluation, mixed
 from layerlab.kinds.layer.driver import Inputs, Options, Pass, Sample, build, updated
@@ -98,7 +98,7 @@ class LayerTask(Declaration):
         shared = [name for name in recipe.conditions if name == "extreme"]
         for index, (family, inputs) in enumerate(zip(recipe.values, batches, strict=True)):
             training = "evaluation" not in family.conditions
-            conditions = [*family.conditions, *shared, *["later"] * (index > 0)]
+            conditions = [*family.conditions, *shared, *later_if(index > 0)]
             traits = shape_traits(inputs, self.with_defaults(recipe.arguments), *conditions)
             if len(batches) > 1:
                 traits["moment"] = f"pass {index + 1}"
@@ -145,7 +145,7 @@ class _Pass:
         index: int,
         given: Pass,
         parameters: dict[str, Array],
-        traits: dict[str, Any],
+        traits: Traits,
     ) -> None:
         self._task, self._recipe, self._index = task, recipe, index
         self._given, self._parameters, self._traits = given, parameters, traits
@@ -167,7 +167,9 @@ class _Pass:
         if not given["training"] or "no backward" in self._traits["conditions"]:
             return [output]
         upstream = given["upstream"] = self._recipe.upstream_of(tuple(result.shape)).draw(random)
-        conditions = self._traits["conditions"] + ["interrupted"] * ("interrupted" in given)
+        conditions = self._traits["conditions"]
+        if "interrupted" in given:
+            conditions = [*conditions, "interrupted"]
         self._traits = self._traits | {"upstream": upstream, "conditions": conditions}
         gradients = self._backward(result, leaves)
         checks = [output]

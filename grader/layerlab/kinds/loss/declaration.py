@@ -17,7 +17,7 @@ from layerlab.kinds.common.declaration import (
 )
 from layerlab.kinds.common.recipes import Recipe, describe, draw_all
 from layerlab.kinds.common.subgradients import allow_kinks
-from layerlab.kinds.common.traits import shape_traits
+from layerlab.kinds.common.traits import later_if, shape_traits
 from layerlab.kinds.common.trial import Arguments
 from layerlab.kinds.loss.driver import Call, Inputs
 
@@ -61,7 +61,7 @@ class LossTask(Declaration):
         once = recipe.conditions or recipe.realistic
         for index, (draw, method) in enumerate(_CALLS[:2] if once else _CALLS):
             arrays = [array for array, _ in draws[draw]]
-            conditions = [*recipe.conditions, *["later"] * (index > 1)]
+            conditions = [*recipe.conditions, *later_if(index > 1)]
             traits = shape_traits(arrays[-1], arguments, *conditions)
             if index > 1:
                 traits["moment"] = "asked again" if draw == 0 else "asked again, with new data"

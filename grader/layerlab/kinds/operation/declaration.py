@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from layerlab.formats.codec import Array
-from layerlab.formats.pack import Case, Check, TaskOptions
+from layerlab.formats.pack import Case, Check, TaskOptions, Traits
 from layerlab.kinds.common.declaration import (
     Common,
     Declaration,
@@ -66,7 +66,11 @@ class OperationTask(Declaration):
         family = recipe.upstream_of(result.shape)
         upstreams = [np.asarray(family.draw(random)) for _ in range(2)]
         floor = rounding_floor(*arguments, *upstreams)
-        traits = {"inputs": arguments[0], "arguments": keywords, "conditions": recipe.conditions}
+        traits: Traits = {
+            "inputs": arguments[0],
+            "arguments": keywords,
+            "conditions": recipe.conditions,
+        }
         checks = [Check("output", "output", "forward", result, options=floor.copy(), traits=traits)]
         for index, upstream in enumerate(upstreams):
             seen = traits | {"upstream": upstream}
@@ -82,7 +86,8 @@ class OperationTask(Declaration):
                 checks.append(check)
         labels = [describe(name, *item) for name, item in zip(names, drawn, strict=False)]
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
-        labels += [f"gradient {family.note}"] * bool(family.note)
+        if family.note:
+            labels.append(f"gradient {family.note}")
         others = [value for value, _ in draw_all(recipe.values, random)]
         if not recipe.realistic:
             others = [-0.5 * x for x in arguments[: self.operands]]  # A `fixed` one differs too.

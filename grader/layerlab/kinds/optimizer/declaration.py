@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.random import Generator
 
-from layerlab.formats.pack import Case, Check
+from layerlab.formats.pack import Case, Check, Traits
 from layerlab.kinds.common.declaration import (
     Common,
     Declaration,
@@ -17,7 +17,7 @@ from layerlab.kinds.common.declaration import (
     tensor,
 )
 from layerlab.kinds.common.recipes import Recipe, describe
-from layerlab.kinds.common.traits import shape_traits
+from layerlab.kinds.common.traits import later_if, shape_traits
 from layerlab.kinds.common.values import mixed
 from layerlab.kinds.optimizer.driver import EarlierSteps, Inputs, Options, Step
 
@@ -83,11 +83,12 @@ class OptimizerTask(Declaration):
             for index, (old, gradient) in enumerate(zip(before, gradients, strict=True)):
                 later = number > 1 or index > 0
                 known = shape_traits(gradient, arguments)
-                traits = {
-                    "conditions": [*recipe.conditions, *["later"] * later],
+                which = f" of parameter {index + 1}" if len(leaves) > 1 else ""
+                traits: Traits = {
+                    "conditions": [*recipe.conditions, *later_if(later)],
                     "factors": {k: v for k, v in known["factors"].items() if k in arguments},
                     "arguments": known["arguments"],
-                    "moment": f"step {number}" + f" of parameter {index + 1}" * (len(leaves) > 1),
+                    "moment": f"step {number}{which}",
                 }
                 check: Check = Check(f"{step} {index}", "step", "update", traits=traits)
                 check.expected = np.asarray(as_array(leaves[index]) - old)
@@ -103,10 +104,13 @@ class OptimizerTask(Declaration):
         ]
         labels = [f"gradients {' and '.join(notes)}"]
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
-        labels += ["lr changing between steps"] * bool(recipe.rates)
+        if recipe.rates:
+            labels.append("lr changing between steps")
         labels += [f"a gradient of all zeros at step {number}" for number in recipe.zero_steps]
-        labels += [f"after {recipe.earlier_steps} steps"] * bool(recipe.earlier_steps)
-        labels += ["other weights loaded between steps"] * recipe.reloaded
+        if recipe.earlier_steps:
+            labels.append(f"after {recipe.earlier_steps} steps")
+        if recipe.reloaded:
+            labels.append("other weights loaded between steps")
         return Case(", ".join(labels), inputs, checks)
 
     def _take_earlier_steps(

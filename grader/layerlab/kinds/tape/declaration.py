@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from layerlab.formats.pack import Case, Check
+from layerlab.formats.pack import Case, Check, Traits
 from layerlab.kinds.common.declaration import Declaration, as_array, rounding_floor, tensor
 from layerlab.kinds.common.facts import fact
 from layerlab.kinds.common.recipes import Recipe, describe
+from layerlab.kinds.common.traits import later_if
 from layerlab.kinds.tape.driver import ADD, DOT, MULTIPLY, Inputs, Pass
 
 _FACTS = {
@@ -73,7 +74,7 @@ class TapeTask(Declaration):
         order = list(range(len(roots)))
         passes, checks = [], []
         # Several passes are followed by one more, after the gradients have been zeroed.
-        for index, which in enumerate(order + order[:1] * (len(order) > 1)):
+        for index, which in enumerate([*order, 0] if len(order) > 1 else order):
             result, zero_first = results[which], index == len(order)
             given: Pass = {"root": roots[which].index, "zero first": zero_first}
             if result.ndim:
@@ -83,9 +84,11 @@ class TapeTask(Declaration):
             for leaf in variables.values() if zero_first else ():
                 leaf.grad = None
             result.backward(tensor(given["upstream"]) if result.ndim else None, retain_graph=True)
-            traits: dict[str, Any] = {"conditions": ["later"] * (index > 0)}
+            traits: Traits = {"conditions": later_if(index > 0)}
             if len(order) > 1:
-                traits["moment"] = f"pass {index + 1}" + ", after zero_grad" * zero_first
+                traits["moment"] = f"pass {index + 1}"
+            if zero_first:
+                traits["moment"] += ", after zero_grad"
             for name, leaf in variables.items():
                 expected = as_array(leaf * 0 if leaf.grad is None else leaf.grad)
                 check: Check = Check(f"{index} {name}", f"{name}.grad", "gradients", expected)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from layerlab.formats.codec import Array
-from layerlab.formats.pack import Case, Check
+from layerlab.formats.pack import Case, Check, Traits
 from layerlab.kinds import driver
 from layerlab.kinds.common.declaration import (
     Declaration,
@@ -20,6 +20,7 @@ from layerlab.kinds.common.declaration import (
 from layerlab.kinds.common.facts import fact
 from layerlab.kinds.common.recipes import Recipe, describe, draw_all
 from layerlab.kinds.common.subgradients import allow_ties
+from layerlab.kinds.common.traits import later_if
 from layerlab.kinds.common.values import mixed
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 IN_TORCH = "use in torch"
 _FLOAT32 = {"tolerance": 1e-4, "floor": 1e-4}
-_MOMENTS: dict[str, dict[str, Any]] = {
+_MOMENTS: dict[str, Traits] = {
     "first": {},
     "again": {"moment": "second backward pass, after another forward pass"},
     "strided": {"moment": "tensors that are not contiguous"},
@@ -133,8 +134,8 @@ class TorchFunctionTask(Declaration):
         result = self.oracle(*tensors)
         result.backward(tensor(upstream))
         facts = {"contiguous": moment != "strided", "dtype": str(upstream.dtype)}
-        conditions = [*recipe.conditions, *["later"] * (moment == "again")]
-        traits = {"arguments": facts, "conditions": conditions, "upstream": upstream}
+        conditions = [*recipe.conditions, *later_if(moment == "again")]
+        traits: Traits = {"arguments": facts, "conditions": conditions, "upstream": upstream}
 
         def check(name: str, label: str, role: str, expected: Any) -> Check:
             made: Check = Check(f"{moment} {name}", label, role, as_array(expected))
