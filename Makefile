@@ -19,7 +19,9 @@ web: .venv/.base ## Build the course as a site, and serve it on this machine (ne
 	@$(BIN)/python -m http.server $(PORT) --bind 127.0.0.1 --directory build/web
 
 test: .venv/.full ## Run the tests
-	$(BIN)/pytest --numprocesses auto --dist loadfile --quiet
+	@# The tests start hundreds of interpreters, which may be told not to keep bytecode themselves.
+	@$(BIN)/python -m compileall -q grader interface.py
+	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder --quiet
 
 lint: .venv/.full .venv/site/node_modules ## Run ruff and mypy, and tsc and Biome on the site
 	$(BIN)/ruff check .

@@ -33,3 +33,9 @@ def grade_source():
             return graders[key].grade(submission, tasks=tasks, locate=False)
 
         yield grade
+
+
+def pytest_collection_modifyitems(items):
+    """The slow folders go first, so that no core is left alone with one of them at the end."""
+    slow = ("web", "release", "packaging", "course", "classroom")
+    items.sort(key=lambda item: item.path.parent.name not in slow)

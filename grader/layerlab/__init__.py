@@ -5,7 +5,7 @@ from typing import Any
 
 from layerlab import old_paths
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, since every command and every worker starts by importing this file.
 _PUBLIC = {

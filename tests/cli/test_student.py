@@ -62,7 +62,7 @@ def test_pytest_runs_one_test_for_each_task_and_aspect(workspace):
         sys.executable, "-m", "pytest", "-q", "tests/test_mlp.py", "-m", "not slow", cwd=workspace
     )
     assert "FAILED tests/test_mlp.py::test_mlp[Dense-parameter_gradients]" in done.stdout
-    assert "divided by the batch size" in done.stdout and "1 failed, 13 passed" in done.stdout
+    assert "divided by the batch size" in done.stdout and "1 failed, 15 passed" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,24 @@ def test_a_pack_of_format_1_still_grades_and_names_mistakes():
     assert result.tasks[4].mistake == "weights-gradient-averaged-over-batch"
 
 
+def test_a_pack_of_format_1_asks_no_more_than_it_did(grade_source):
+    reusing = (
+        "from interface import *\nBUFFERS = {}\nclass ReLU(Layer):\n"
+        "    def forward_impl(self, x):\n"
+        "        return np.maximum(x, 0, out=BUFFERS.setdefault(x.shape, np.empty(x.shape)))\n"
+        "    def backward_impl(self, g): return g * (self.forward_inputs > 0)\n"
+    )
+    with Grader(read_pack(SAMPLES / "format-1.pack"), quick=True) as grader:
+        assert grader.grade(handed_in(mlp=reusing), tasks=["ReLU"]).passed
+    assert not grade_source(reusing, "ReLU").passed
+
+
+def test_a_pack_of_format_2_grades_with_its_seeded_arrays():
+    with Grader(read_pack(SAMPLES / "format-2.pack"), quick=True) as grader:
+        result = grader.grade(handed_in(mlp=PARTLY_RIGHT), locate=False)
+    assert (result.score, result.max_score) == (7, 7.5)
+
+
 def test_a_result_of_format_1_opens_whole():
     stored = json.loads((SAMPLES / "result-format-1.json").read_text())
     opened = read_result(SAMPLES / "result-format-1.json").to_dict()

@@ -70,7 +70,10 @@ def test_a_push_is_checked(released, tmp_path):
     obeyed = log.partition(f"\n::{token}::\n")[2]
     line = line_of(source, "self.weights_grad = self.forward_inputs")
     assert f"::error file=solution/mlp.py,line={line},title=Dense%3A 1.5 / 2::" in obeyed
-    assert "forged" in log and "forged" not in obeyed
+    assert "forged" in log.partition(f"\n::{token}::\n")[0]
+    # The suspect line is quoted, but only inside the message of a command of ours.
+    quoting = [line for line in obeyed.splitlines() if "forged" in line]
+    assert all(line.startswith("::error file=solution/mlp.py,") for line in quoting)
     assert "| `Dense` | wrong | 1.5 / 2 |" in summary.read_text()
     assert len(ElementTree.parse(tmp_path / "checkout/junit.xml").findall(".//testcase")) == 7
 

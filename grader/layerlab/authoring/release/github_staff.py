@@ -15,7 +15,7 @@ def release(course: Course, directory: Path, names: list[str]) -> list[str]:
     if (directory / "handouts").exists() or (directory / "solution").exists():
         raise LayerlabError(f"{directory} looks like students' work. Hidden packs go elsewhere.")
     files = {
-        WHEEL: wheel(for_grading(course)),
+        WHEEL: wheel(for_grading(course, names)),
         ".github/workflows/grade.yml": (BUNDLED_FILES / "grade.yml").read_bytes(),
         ".gitattributes": b"*.pack binary\n*.whl binary\n*.sh eol=lf\n",
         "collect.sh": (BUNDLED_FILES / "collect.sh").read_bytes(),

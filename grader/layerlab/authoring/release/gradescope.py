@@ -18,7 +18,7 @@ from layerlab.text import points
 
 def release(course: Course, directory: Path, names: list[str]) -> list[str]:
     common = {name: (BUNDLED_FILES / name).read_bytes() for name in ("setup.sh", "run_autograder")}
-    common[WHEEL] = wheel(for_grading(course))
+    common[WHEEL] = wheel(for_grading(course, names))
     lines = []
     for name in names:
         pack = hidden_pack(course, name)

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from layerlab import __version__
 from layerlab.authoring.course import Course
+from layerlab.authoring.freezing import freeze
 from layerlab.catalog import PACKAGE, interface_path
 from layerlab.formats.given import beside_packs
+from layerlab.formats.pack import seal
 from layerlab.student.submitting import zipped
 from layerlab.student.workspace import template_files
 
@@ -35,9 +37,19 @@ def wheel(template: dict[str, bytes]) -> bytes:
     return zipped(files)
 
 
-def for_grading(course: Course) -> dict[str, bytes]:
-    """As much of a template as a machine needs that only grades."""
-    return {"interface.py": interface_path().read_bytes()} | beside_packs(course.given, "packs/")
+def for_grading(course: Course, names: list[str]) -> dict[str, bytes]:
+    """As much of a template as a machine needs that only grades.
+
+    The search for a faulty line runs on the public cases, and needs no known mistakes.
+    """
+    files = {
+        f"packs/{name}.pack": seal(freeze(course, name, mistakes=False)).data for name in names
+    }
+    return (
+        files
+        | {"interface.py": interface_path().read_bytes()}
+        | beside_packs(course.given, "packs/")
+    )
 
 
 def requirements(wheel_path: str, packages: list[str]) -> str:

@@ -55,6 +55,8 @@ class TaskOptions(TypedDict, total=False):
     """What to tell a student for each kind of `Refusal` that the driver raises."""
     passes: tuple[str, str]
     """What the two directions are called, if the driver can probe one against the other."""
+    values_only: bool
+    """As in packs of format 1: a list for an array, or a reused buffer, costs nothing."""
 
 
 @dataclass

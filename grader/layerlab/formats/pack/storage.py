@@ -116,7 +116,7 @@ def _task(tree: dict[str, Any]) -> Task:
 
 def _upgrade_from_format_1(task: Task) -> None:
     task.driver, options = _OLD_DRIVERS.get(task.driver, (task.driver, {}))
-    task.options = {**task.options, **options}
+    task.options = {**task.options, **options, "values_only": True}
     for check in (check for case in task.cases for check in case.checks):
         check.rule = _OLD_RULES.get(check.rule, check.rule)
 

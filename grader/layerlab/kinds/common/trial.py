@@ -139,7 +139,7 @@ def run_cases(target: Any, request: dict[str, Any], setting: Setting) -> list[di
         # A floating-point warning is noted, never raised, whatever the student has set.
         with np.errstate(all="call", under="ignore", call=trial._note_warning), trial.step(""):
             action(target, case["inputs"], trial)  # type: ignore[misc]
-        faults = trial.flaws | trial.faults
+        faults = trial.faults if trial.options.get("values_only") else trial.flaws | trial.faults
         replies.append({"outputs": trial.outputs, "faults": faults, "warning": trial.warning})
     return replies
 

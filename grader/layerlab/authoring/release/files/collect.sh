@@ -24,7 +24,7 @@ while read -r student address _ || [ -n "$student" ]; do
   clone=$clones/$student
   if git -c core.symlinks=false -c "credential.https://github.com.helper=$token" \
     clone --quiet --depth 1 -- "$address" "$clone" < /dev/null; then
-    for work in "$clone/solution" "$clone/notebooks" "$clone"/*.ipynb; do
+    for work in "$clone/solution" "$clone/answers" "$clone/notebooks" "$clone"/*.ipynb; do
       if [ -e "$work" ]; then mv "$work" "$folder/$student/"; fi
     done
     rm -rf "$clone"
