@@ -8,7 +8,18 @@ import pytest
 from layerlab.catalog import public_pack
 from layerlab.grading import Grader, InProcessRunner
 from layerlab.grading.judge import small_part
+from layerlab.grading.locating import bench
 from tests.support import handed_in
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _untimed():
+    """Only the counted budget ends a search here, so that no test depends on the machine."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bench, "MOST_SECONDS", 120)
+        for name in ("LONGEST_BATCH_SECONDS", "LEAST_RUN_SECONDS", "MOST_RUN_SECONDS"):
+            patch.setattr(bench, name, 20)
+        yield
 
 
 @cache

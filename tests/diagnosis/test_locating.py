@@ -62,6 +62,39 @@ def test_one_slip_is_found_and_marked(feedback, task, old, new, doubtful):
     assert doubtful in (None, marked(result))
 
 
+LAMBDA_RELU = """
+def relu(x):
+    on = x > 0
+    return x * on, lambda g: (g * on,)
+"""
+RELU_WITH_SHORTCUT = """
+import numpy as np
+
+def relu(x):
+    on = x > 0
+
+    def pullback(g):
+        if g.ndim == 1:
+            return (on * g,)
+        return (g * on,)
+
+    return x * on, pullback
+"""
+
+
+def test_a_lambdas_own_parameter_can_be_the_name_that_was_meant(feedback):
+    source, line = with_fault(LAMBDA_RELU, "(g * on,)", "(x * on,)")
+    result = feedback("autograd", "relu", source)
+    assert (result.line, marked(result)) == (line, "x")
+    assert result.leads[0].reason.endswith("makes every case pass.")
+
+
+def test_a_shortcut_is_suspected_though_a_repair_can_steer_round_it(feedback):
+    source, line = with_fault(RELU_WITH_SHORTCUT, "(on * g,)", "(np.cos(g) ** 3,)")
+    result = feedback("autograd", "relu", source)
+    assert [suspect["line"] for suspect in result.suspects[:2]] == [line - 1, line]
+
+
 def test_two_faults_are_both_found(feedback):
     source, first = with_fault(WRONG_AXIS, "+ self.biases\n", "- self.biases\n")
     result = feedback("mlp", "Dense", source)

@@ -238,3 +238,17 @@ def test_a_fault_whose_line_has_moved_is_refused(tmp_path):
     (tmp_path / "own.toml").write_text(entry.format(1))
     with pytest.raises(LayerlabError, match="line 1 is not"):
         list(read_faults(tmp_path / "own.toml"))
+
+
+@pytest.mark.parametrize(("in_evaluation", "named"), [("1 - p", True), ("1", False)])
+def test_a_convention_is_named_only_if_all_of_it_was_followed(in_evaluation, named):
+    source = f"""
+import numpy as np
+
+def dropout(x, p, training=True):
+    factors = np.random.random(x.shape) >= p if training else {in_evaluation}
+    return x * factors, lambda grad: (grad * factors,)
+"""
+    with Grader(public_pack("autograd"), quick=True, runner=InProcessRunner()) as grader:
+        (task,) = grader.grade(handed_in(autograd=source), tasks=["dropout"], locate=False).tasks
+    assert task.failed and (task.mistake == "scaled-in-evaluation") == named

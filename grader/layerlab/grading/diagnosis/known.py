@@ -96,7 +96,10 @@ def recognise(task: Task, verdicts: list[Verdict], aspect: str) -> KnownMistake 
     verdicts = verdicts if any(v.case.realistic for v in own) else smallest(verdicts)
     observed = fingerprints(verdicts)
     candidates = [
-        m for m in candidates if all(same(m.fingerprints[p], observed[p]) for p in failed)
+        m
+        for m in candidates
+        if all(same(m.fingerprints[p], observed[p]) for p in failed)
+        if not (m.convention and _contradicted(m, verdicts))
     ]
 
     def agreement(mistake: KnownMistake) -> int:
@@ -104,3 +107,14 @@ def recognise(task: Task, verdicts: list[Verdict], aspect: str) -> KnownMistake 
         return sum(same(prints.get(v.position), observed.get(v.position)) for v in verdicts)
 
     return max(candidates, key=agreement, default=None)
+
+
+def _contradicted(convention: KnownMistake, verdicts: list[Verdict]) -> bool:
+    """Whether the work is right throughout in a result that the convention would change.
+
+    A convention describes the whole task. Gradients do not count, since a student may well have
+    taken those from the handout.
+    """
+    changed = {v.check.role for v in verdicts if v.position in convention.fingerprints}
+    wrong = {v.check.role for v in verdicts if not v.passed}
+    return any("gradient" not in role for role in changed - wrong)

@@ -17,7 +17,13 @@ def right_outputs(failing: Verdict, verdicts: list[Verdict]) -> list[str]:
     right = dict.fromkeys(v.check.label for v in alike if v.check.label not in wrong)
     if not right or not wrong:
         return []
-    return [f"Right in every case: {listing(right)}. Not right: {listing(wrong)}."]
+    return [f"Right in every case: {_labels(right)}. Not right: {_labels(wrong)}."]
+
+
+def _labels(labels: dict[str, None]) -> str:
+    """A label may have commas in it, and one at its end for the sentence that it usually begins."""
+    names = [label.rstrip(",") for label in labels]
+    return "; ".join(names) if any("," in name for name in names) else listing(names)
 
 
 def right_positions(failing: Verdict, verdicts: list[Verdict]) -> list[str]:

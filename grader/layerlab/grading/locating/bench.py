@@ -35,6 +35,8 @@ WORK_PER_RUN, WORK_PER_CALL, WORK_PER_ENTRY, WORK_PER_OUTPUT = 150, 0.35, 0.01, 
 TORCH_CALL = 3.5
 WORK_PER_CHARACTER = 2.0
 LONGEST_BATCH_SECONDS = 1.5
+# A run's allowance has room for a pause of the garbage collector, or it would seem never to end.
+LEAST_RUN_SECONDS, MOST_RUN_SECONDS = 0.3, 1.0
 _BATCH_WORK = 60_000
 _MALFORMED = (ValueError, KeyError, TypeError, IndexError, AttributeError, OverflowError)
 # What means something else, or nothing, when it is evaluated apart from its function.
@@ -212,7 +214,9 @@ class Bench:
             if run.until and run.until.rule.startswith("values.")
             else None,
             "fuel": work * FUEL_PER_WORK,
-            "seconds": min(1.0, 0.1 + 6e-6 * (work + self.price(run.case))),
+            "seconds": min(
+                MOST_RUN_SECONDS, LEAST_RUN_SECONDS + 6e-6 * (work + self.price(run.case))
+            ),
             "traced": run.traced,
             "priced": run.priced,
         }

@@ -13,6 +13,7 @@ from layerlab.grading.locating.bench import BUDGET, Bench, Run
 from layerlab.grading.locating.edits.base import Change, Edit
 from layerlab.grading.locating.flow import Flow, key, local_key
 from layerlab.grading.locating.free_values import surpluses
+from layerlab.grading.locating.neighbours import Link, neighbours
 from layerlab.grading.locating.program import Splice, Step
 from layerlab.grading.locating.search import Repair, Search, splices_of
 from layerlab.grading.locating.study import Study, study
@@ -24,7 +25,9 @@ TELLING_VALUES = 4
 # A repair dearer than this may well make up for a fault that lies elsewhere.
 NATURAL = 3.4
 # With no repair, suspects are named only if together they hold this share of the doubt.
-ENOUGH_DOUBT = 0.55
+ENOUGH_DOUBT = 0.66
+# Where so many statements could each mend one case, the case is too simple to tell them apart.
+TOO_MANY_RIVALS = 3
 
 _ENOUGH_ALONE = ("raises", "endless", "not finite", "lets through")
 
@@ -38,7 +41,7 @@ class Clue:
     effect: Effect | None = None
     """What the edit was seen to do, together with `others`."""
     others: Change = ()
-    ground: Ground | Literal["gives the value", "takes the value"] | None = None
+    ground: Ground | Link | None = None
     """What was shown about a statement for which no edit was found."""
     label: str = ""
     """The output that the effect or the ground concerns."""
@@ -189,32 +192,14 @@ def _of_repair(search: Search, repair: Repair) -> list[Clue]:
 
 def _beside(search: Search, flow: Flow, best: Repair) -> list[Clue]:
     """What else is worth a look, where the best repair may only make up for the fault."""
-    edit, label = best.change[0], search.study.target.check.label
     cost = max(e.cost + (0.8 if e.kind == "addition" else 0) for e in best.change)
-    span, trace = search.bench.program.span, search.study.trace
-    users = [step for step in flow.consumers(edit.step) if step in trace.scopes]
-    user = [Clue(step, ground="takes the value", label=label) for step in users[:1]]
-    if any(isinstance(t, ast.Tuple) and edit.mark[1] <= span(t)[1] for t in edit.step.targets):
-        return user  # Two names may have been exchanged where they are made, or where used.
-    if cost + _orphans(search.bench, best.change) <= NATURAL:
-        return []
-    names = [
-        node
-        for node, _ in edit.step.parts
-        if isinstance(node, ast.Name | ast.Attribute) and node in trace.values
-        if edit.mark[0] <= span(node)[0] and span(node)[1] <= edit.mark[1]
-    ]
-    clues = []
-    for node in [n for n in names if trace.values[n].kind == "float"] or names:
-        writers = flow.writers(key(edit.step, node))
-        if writers and isinstance(writers[0].node, ast.FunctionDef):
-            writers = flow.writers(f"arguments of {writers[0].node.name}")[:1]
-        ran = [step for step in writers if step in trace.scopes and step is not edit.step]
-        clues += [Clue(step, ground="gives the value", label=label) for step in ran[-1:]]
-    if edit.step.expression and edit.mark == span(edit.step.expression):
-        clues += user
-    likely = [clue for clue in clues if search.doubts[clue.step].cost < 2]
-    return sorted(likely, key=lambda clue: search.doubts[clue.step].cost)
+    natural = cost + _orphans(search.bench, best.change) <= NATURAL
+    label = search.study.target.check.label
+    # One repair for several outputs may stand for a slip that was made once for each.
+    halves = [r for r in search.repairs if r.label_right and not r.whole and r.cost < best.cost + 1]
+    clues = _of_repair(search, min(halves, key=_by_merit)) if halves else []
+    near = neighbours(search, flow, best.change[0], natural and len(best.change) == 1)
+    return clues + [Clue(step, ground=link, label=label) for step, link in near]
 
 
 def _without_repair(search: Search, sure: bool) -> list[Clue]:
@@ -263,6 +248,8 @@ def _without_repair(search: Search, sure: bool) -> list[Clue]:
     likeliest = sorted(costs, key=costs.__getitem__)
     weights = {step: math.exp(costs[likeliest[0]] - costs[step]) for step in likeliest}
     named = [step for step in likeliest[:3] if step in clues and weights[step] > 0.1]
-    if sum(weights[step] for step in named) < ENOUGH_DOUBT * sum(weights.values()):
+    rivals = [c for c in clues.values() if c.edit or c.ground == "could be another value"]
+    counted = named[:1] if len(rivals) >= TOO_MANY_RIVALS else named
+    if sum(weights[step] for step in counted) < ENOUGH_DOUBT * sum(weights.values()):
         named = [step for step in named if sure and clues[step].ground in _ENOUGH_ALONE]
     return [clues[step] for step in named]

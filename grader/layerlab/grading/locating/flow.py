@@ -89,6 +89,8 @@ def _writes(step: Step) -> set[str]:
             name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
             found.add(f"arguments of {name}")
     match step.node:
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr="save_for_backward"))):
+            found.add(".saved_tensors")
         case ast.Expr(value=ast.Call() as call):
             # A call whose result is not used changes its object, or else its first argument.
             changed = [getattr(call.func, "value", call), *call.args[:1]]
@@ -96,7 +98,7 @@ def _writes(step: Step) -> set[str]:
             keys = [key(step, node) for node in changed]
             found.update(keys[:1] if ":" in keys[0] and "self" not in keys[0] else keys[1:])
             found.update(name for name in keys[:1] if name.startswith("."))
-        case ast.Return() if step.functions:
+        case ast.Return() | ast.Expr(value=ast.Yield()) if step.functions:
             name = step.functions[-1].name
             found |= {local_key(step, name), f".{name}"}
         case ast.FunctionDef(args=arguments):

@@ -103,6 +103,12 @@ class Lab:
             }
         return statement
 
+    def inside(self, statement: int, names: dict[str, Any], value: Any) -> Any:
+        """Note the variables that a lambda or a comprehension adds to its statement's."""
+        scope = self.scopes.get(statement, {})
+        scope |= {name: _describe(item) for name, item in names.items() if name not in scope}
+        return value
+
     def leave(self, statement: int, value: Any) -> Any:
         """Note that a statement has computed `value`, by a weighted sum of each array in it."""
         if len(self.events) < MOST_EVENTS:

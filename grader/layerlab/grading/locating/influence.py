@@ -84,6 +84,7 @@ def _values_of(step: Step) -> list[ast.expr]:
     if isinstance(step.node, ast.Expr):
         value = value.args[-1] if isinstance(value, ast.Call) and value.args else None
     parts = value.elts if isinstance(value, ast.Tuple) else [value]
+    parts = [part.body if isinstance(part, ast.Lambda) else part for part in parts]
     return [p for p in parts if p and not isinstance(p, ast.Starred | ast.GeneratorExp)][:8]
 
 

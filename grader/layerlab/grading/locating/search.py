@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -82,6 +83,7 @@ class Search:
         self._queue: list[tuple[float, int, Change | Later]] = []
         self._order, self._tried = count(), set[tuple[Splice, ...]]()
         self._dearest, self._until = math.inf, math.inf
+        self._exposed = Counter[int]()
         self._start()
 
     @property
@@ -145,6 +147,8 @@ class Search:
         doubt = min(0.3 * d.cost + 0.7 * d.beforehand if as_repair else d.cost for d in own)
         if change[0].kind == "gap":  # What is missing need have nothing to do with its neighbour.
             doubt = min(doubt, own[0].beforehand + 0.6)
+        elif change[0].kind == "storing":  # A value that is stored wrongly may feed nothing.
+            doubt = min(doubt, own[0].beforehand + 1.2)
         if len(change) > 1:
             doubt += AGAIN_NEARBY if all(e.step is change[0].step for e in change) else AGAIN
         return max(edit.cost for edit in change) + doubt
@@ -194,15 +198,21 @@ class Search:
         study, bench = self.study, self.bench
         splices = study.base + splices_of(repair.change)
         patient = sum(not other.whole for other in self.repairs) < MOST_PARTIAL
-        cases = sorted(study.verdicts, key=lambda case: (case != study.case, case in study.passing))
-        for group in (cases[:1], cases[1:3], cases[3:]):
+        # A case that has exposed one edit will most likely expose the next.
+        cases = sorted(
+            study.verdicts,
+            key=lambda case: (-self._exposed[case], case != study.case, case in study.passing),
+        )
+        for group in (cases[:1], cases[1:3], *(cases[i : i + 4] for i in range(3, len(cases), 4))):
             runs = [Run(case, splices, patience=PATIENCE) for case in group]
             for run, outcome in zip(runs, bench.run(runs), strict=True):
                 if outcome is None or (outcome.unfinished and not bench.endless):
+                    self._exposed[run.case] += 1
                     return
                 pairs = zip(study.verdicts[run.case], bench.verdicts(run, outcome), strict=True)
                 for before, after in pairs:
                     if before.passed and not after.passed:
+                        self._exposed[run.case] += 1
                         return
                     repair.mended += after.passed and not before.passed
                     repair.whole &= after.passed

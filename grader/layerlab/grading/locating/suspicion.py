@@ -19,6 +19,8 @@ Ground = Literal[
 ]  # fmt: skip
 
 _SETTING_UP = ("__init__", "build")
+# A statement that is only thought to feed the wrong entries comes after one that was seen to.
+_UNMEASURED = 0.3
 
 
 @dataclass
@@ -53,6 +55,8 @@ def doubts(study: Study, flow: Flow, trusted: Trust) -> dict[Step, Doubt]:
     else:
         if origin := _first_not_finite(study):
             found[origin].add(-0.7, "not finite")
+        if study.target.fault and (last := _last_return(study)):
+            found[last].add(-2.0)  # The caller could not use what it was given.
         _by_gradients(study, flow, found)
     if (in_passing := study.run_in_passing_cases()) is not None:
         for step in study.trace.scopes.keys() - in_passing:
@@ -78,11 +82,17 @@ def doubts(study: Study, flow: Flow, trusted: Trust) -> dict[Step, Doubt]:
 
 
 def _statements_run(study: Study, flow: Flow) -> list[Step]:
-    """With the `def` of each, for its defaults, and the constants that they read."""
+    """With each one's `def`, for its defaults, any skipped `elif`, and the constants they read."""
     ran = set(study.trace.scopes)
     ran |= {step.parent for step in ran if step.parent}
+    ran |= {child for step in ran for child in step.children if _is_an_elif(study, child)}
     ran |= {source for step in ran for source in flow.sources(step) if source.unit.constant}
     return sorted(ran, key=lambda step: step.number)
+
+
+def _is_an_elif(study: Study, step: Step) -> bool:
+    program = study.bench.program
+    return program.text.startswith("elif ", program.span(step.node)[0])
 
 
 def _beforehand(study: Study, step: Step, trusted: Trust) -> float:
@@ -127,6 +137,11 @@ def _around_the_exception(
             doubt.add(2.0)
 
 
+def _last_return(study: Study) -> Step | None:
+    steps = [event.what for event in study.trace.events if isinstance(event.what, Step)]
+    return steps[-1] if steps and isinstance(steps[-1].node, ast.Return) else None
+
+
 def _first_not_finite(study: Study) -> Step | None:
     mismatch = study.target.mismatch
     if mismatch is None or mismatch.symptom != "not-finite":
@@ -161,4 +176,5 @@ def _by_influence(found: dict[Step, Doubt], fed: dict[Step, Influence]) -> None:
         else:
             # A wrong loop or condition leaves entries wrong that nothing in it has touched.
             most = 1.2 if step.children else 5.0 if influence.measured else 3.0
-            doubt.add(min(most, influence.cost), "feeds" if influence.on_target else None)
+            cost = min(most, influence.cost + (0 if influence.measured else _UNMEASURED))
+            doubt.add(cost, "feeds" if influence.on_target else None)

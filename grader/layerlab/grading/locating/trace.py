@@ -104,6 +104,11 @@ class Tracer:
         for part, parent in step.parts:
             if part is stored:
                 yield keep
+            if names := _own_names(part, parent):
+                first, last = inner = program.span(part)
+                own = ", ".join(f"{name!r}: {name}" for name in names)
+                yield inner, Splice(first, first, f"{LAB}.inside({step.number}, {{{own}}}, (")
+                closings.append((inner, Splice(last, last, "))")))
             if is_value(part, parent) and not isinstance(part, ast.Constant):
                 first, last = inner = program.span(part)
                 yield inner, Splice(first, first, f"{LAB}.see({len(self._sites)}, (")
@@ -116,6 +121,16 @@ class Tracer:
             yield whole, Splice(whole[1], whole[1], after)
         if name := _written_in_place(step):
             yield whole, Splice(whole[1], whole[1], f"; {LAB}.wrote({step.number}, {name})")
+
+
+def _own_names(part: ast.expr, parent: ast.AST) -> list[str]:
+    """The variables that exist only in `part`, if it is the body of a lambda or a comprehension."""
+    match parent:
+        case ast.Lambda(arguments, body) if body is part:
+            return [item.arg for item in arguments.args]
+        case ast.ListComp(body, loops) | ast.GeneratorExp(body, loops) if body is part:
+            return sorted({name for loop in loops for name in bound_names(loop.target)})
+    return []
 
 
 def _stored(step: Step) -> ast.expr | None:

@@ -43,8 +43,8 @@ _GROUNDS = {
     "unused": "Nothing reads the value that this line computes.",
     "not finite": "This is where NaN or infinity first appears.",
     "gradient": (
-        "By finite differences on your own forward pass, the gradients that reach this line are "
-        "right, but what it computes matches none that was measured."
+        "By finite differences on your own forward pass, a right gradient reaches this line, "
+        "but what it computes matches none that was measured."
     ),
     "could be another value": (
         "In a failing {case}, another value for the marked part would make your {label} right."
@@ -54,6 +54,8 @@ _GROUNDS = {
     ),
     "feeds": "In a failing {case}, your {label} depends on this line.",
     "takes the value": "This line uses what the first suspect computes.",
+    "shares the array": "This makes no copy, and the first suspect writes to one of these names.",
+    "is guarded": "In a failing {case}, the first suspect's condition leads to this line.",
     "gives the value": "The doubtful part of the first suspect gets a value from this line.",
 }
 

@@ -111,7 +111,8 @@ class Scope:
         """Those of the first few arrays of different shapes, and the entries of short tuples."""
         arrays: dict[tuple[int, ...], Ingredient] = {}
         texts = []
-        for item in self.variables:
+        used = {self.context.program.source(node) for node, _ in self.step.parts}
+        for item in sorted(self.variables, key=lambda item: item.text not in used):
             if item.value.rank and item.cost < 1 and len(arrays) < 3:
                 arrays.setdefault(item.value.shape, item)
             elif item.value.kind == "sizes" and item.cost < 1 and 1 < item.value.shape[0] <= 3:

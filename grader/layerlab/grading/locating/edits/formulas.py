@@ -182,6 +182,10 @@ def operators(site: Site) -> Iterator[Edit]:
             yield site.becomes(text, 3.5, "part")
     if old == "**" and whole_number(right) == 2:
         yield site.becomes(f"{a} * (1 - {a})", 4.5, "part")
+        if isinstance(left, ast.Subscript) and (axis := whole_number(left.slice)) is not None:
+            for other in (axis + 1, axis - 1):  # An area, as if both sides were alike.
+                text = f"{a} * {site.of(left.value)}[{other}]"
+                yield site.becomes(text, 2.6, "part", ("area", other - axis))
     # A term or a factor that is spare.
     for kept, spare in ((a, right), (b, left)):
         negated = "-" if old == "-" and spare is left else ""

@@ -21,6 +21,8 @@ def subscripts(site: Site) -> Iterator[Edit]:
     def index(others: list[str], cost: float, slip: object) -> Edit:
         return site.changes(whole, ", ".join(others), cost, "index", ("index", slip))
 
+    if array.kind == "list" and isinstance(node.ctx, ast.Load) and site.value.kind == "float":
+        yield site.becomes(f"sum({site.raw(node.value)})", 2.8, "part", "one for all")
     if array.rank:
         for place in range(len(items) + 1):
             for new, cost in ((":", 2.8), ("None", 3.2), ("...", 3.2), ("::-1", 3.6)):
@@ -126,6 +128,8 @@ def sequences(site: Site) -> Iterator[Edit]:
             yield becomes(texts[turn:] + texts[:turn], 3.2)
     for place in range(len(texts)):
         yield becomes(texts[:place] + texts[place + 1 :], 3.2)
+    if isinstance(site.parent, ast.Return) and site.context.misshapen:
+        yield from (becomes([*texts, *["None"] * count], 2.8) for count in (2, 3, 4))
     extras = [("None", 3.4), ("1", 3.8), ("-1", 3.8), ("0", 3.8), ("(0, 0)", 4.2)]
     if site.value.kind == "sizes":
         extras += [(item.text, 4.2 + item.cost) for item in site.scope.integers[:8]]

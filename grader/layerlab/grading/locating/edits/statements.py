@@ -54,6 +54,9 @@ class Statement:
             if old in ("", "+"):
                 text = f"{NP}.add.at({array}, {NP}.s_[{source(target.slice)}], ({value}))"
                 yield self._edit(self.span, text, 2.8, "storing", sign)
+            if not old and self.context.value(target.value).kind == "dict":
+                text = f"{name} = {array}.get(({source(target.slice)}), 0) + ({value})"
+                yield self._edit(self.span, text, 2.2, "storing", sign, "add to an entry")
             yield self._edit(self.program.span(target), array, 3.2, "in place")
         elif not old and not isinstance(target, ast.Tuple):
             yield self._edit(self.program.span(target), f"{name}[...]", 3.0, "storing")
@@ -232,10 +235,25 @@ class Statement:
                     texts += [
                         (text, 4.0 + cost) for text, cost in self._new_values(item.text, made)
                     ]
+            texts += self._carried_factors()
         end = self.lines[1]
+        # As elsewhere in a function, an empty line that stands in the gap is its place.
+        room = end < self.step.unit.span[1] and self.program.text[end] == "\n"
+        at = end if room else end - 1
         for text, cost in texts:
             splice = Splice(end - 1, end, f"\n{self.indent}{text}\n")
-            yield Edit(cost, "gap", self.step, (end - 1, end - 1), (splice,))
+            yield Edit(cost, "gap", self.step, (at, at), (splice,))
+
+    def _carried_factors(self) -> Iterator[tuple[str, float]]:
+        """Statements that would scale an array which one turn of a loop hands to the next."""
+        assert self.step.parent is not None
+        flow, arrays = self.context.flow, [v for v in self.scope.variables if v.value.rank]
+        carried = {k for s in self.step.parent.children for k in flow.reads[s] & flow.writes[s]}
+        for item in arrays:
+            if item.value.kind == "float" and local_key(self.step, item.text) in carried:
+                for other in arrays:
+                    if other.value == item.value and other is not item:
+                        yield f"{item.text} = {item.text} * {other.text}", 2.8 + other.cost
 
     def _updates(self, name: str, start: float) -> Iterator[Edit]:
         for text, cost in self._new_values(name, []):
