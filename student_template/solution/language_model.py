@@ -82,12 +82,12 @@ class RotaryEmbedding(MultiLayer):
         super().__init__()
         self.base = base
 
-    def forward_impl(self, inputs: Array, positions: Array) -> Array:  # type: ignore[override]
+    def forward_impl(self, inputs: Array, positions: Array) -> Array:
         """Map inputs (n, heads, t, e) at integer positions (t,) to outputs (n, heads, t, e)."""
         # Your code here.
         raise NotImplementedError
 
-    def backward_impl(self, grad_outputs: Array) -> tuple[Array, None]:  # type: ignore[override]
+    def backward_impl(self, grad_outputs: Array) -> tuple[Array, None]:
         """Given dLoss/dOutputs, return (dLoss/dInputs, None): positions have no gradient."""
         # Your code here.
         raise NotImplementedError
@@ -96,7 +96,7 @@ class RotaryEmbedding(MultiLayer):
 class GroupedQueryAttention(MultiLayer):
     """Causal attention in which neighbouring query heads share one head of keys and values."""
 
-    def forward_impl(self, q: Array, k: Array, v: Array) -> Array:  # type: ignore[override]
+    def forward_impl(self, q: Array, k: Array, v: Array) -> Array:
         """Map q (n, heads, t, e), and k and v (n, groups, s, e), to outputs (n, heads, t, e).
 
         The queries are those of the last t of the s positions. Scores may be as large as 1e4.
@@ -104,7 +104,7 @@ class GroupedQueryAttention(MultiLayer):
         # Your code here.
         raise NotImplementedError
 
-    def backward_impl(self, grad_outputs: Array) -> tuple[Array, ...]:  # type: ignore[override]
+    def backward_impl(self, grad_outputs: Array) -> tuple[Array, ...]:
         """Given dLoss/dOutputs (n, heads, t, e), return the gradients of q, k and v."""
         # Your code here.
         raise NotImplementedError
