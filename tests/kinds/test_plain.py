@@ -113,6 +113,11 @@ def test_whatever_a_worker_sends_is_judged_wrong_and_raises_nothing(sent):
         assert verdict.mismatch
 
 
+def test_returning_an_error_is_not_taken_for_accepting_the_arguments():
+    task = frozen(FunctionTask(abs, oracle=abs, cases=[case("a").raises(TypeError)]))
+    assert symptoms(task, lambda x: TypeError()) == {"errors": "error-returned"}
+
+
 def test_a_drawn_value_stays_out_of_the_label():
     def shout(text, times):
         return text.upper() * times

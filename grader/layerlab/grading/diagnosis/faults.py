@@ -29,6 +29,7 @@ _BY_KIND = {
         "missing-return", "Your code returns None.", "Is a return statement missing on some path?"
     ),
     "not-an-array": Finding(None, "Your code returns something that is not an array of numbers."),
+    "error-returned": Finding(None, "It returns an exception, where it must raise one."),
     "not-ndarray": Finding(
         None, "Your code returns a list or the like, where a Model needs a NumPy array."
     ),

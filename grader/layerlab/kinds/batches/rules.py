@@ -29,7 +29,7 @@ def sizes(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
         return None
     total, found = expected[0].sum(), actual.sum(axis=1)
     if np.array_equal(actual, expected[:, :-1]):
-        symptom, message = "last missing", "The last batch is missing."
+        symptom, message = "last missing", "An epoch has one batch too few."
     elif (actual == 0).any():
         symptom, message = "empty", "One of your batches is empty."
     elif (found < total).any():

@@ -106,4 +106,6 @@ def _refuses(function: Any, arguments: list[Any], keywords: Arguments, error: st
         if error in (kind.__name__ for kind in type(raised).__mro__):
             return True
         raise
+    if isinstance(result, BaseException):
+        raise Refusal("error-returned")
     return result if result is Ellipsis else False
