@@ -16,7 +16,7 @@ SIGN_DROPPED = "Your pullback loses the sign of the gradient that it is given."
 SUBTRACTED = "A loss need not be the last operation. What if it is subtracted from another?"
 GRADIENT_OF_SUM = "Your value is a mean, but your gradient is that of the sum."
 SAME_DIVISOR = "What does dividing a function by a constant do to its slope?"
-DIVIDED_BY_BATCH = "Your value is a mean over all elements, but your gradient divides by the rows."
+DIVIDED_BY_BATCH = "Your gradient divides by the rows, but the mean is over all elements."
 RATE_UNUSED = "The rate scales your gradient but not your value."
 ONE_FUNCTION = "The pullback must be the slope of the very value that you return."
 

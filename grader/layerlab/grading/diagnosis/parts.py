@@ -60,6 +60,8 @@ def moment(verdict: Verdict) -> str:
 def _where(bad: Array, axis: int, verdict: Verdict, verdicts: list[Verdict]) -> str:
     size = len(bad)
     alike = [v.mismatch for v in verdicts if v.check.label == verdict.check.label and v.mismatch]
+    if any(mismatch.symptom == "not-finite" for mismatch in alike):
+        return ""  # Its mask marks NaN alone, and says nothing of the other entries.
     masks = [mismatch.wrong for mismatch in alike if mismatch.wrong is not None]
 
     def always_right(place: int) -> bool:

@@ -26,7 +26,7 @@ class OrderTask(Declaration):
 
     def options(self) -> TaskOptions:
         refusals = {
-            "not-a-list": "It must return a list of the nodes' names.",
+            "not-a-list": "It returns something that is not a list of the nodes' names.",
             "graphlib": "It calls graphlib. This task is to write the algorithm yourself.",
         }
         return {"refusals": refusals}
