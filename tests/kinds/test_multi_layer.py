@@ -24,6 +24,14 @@ class Gate(MultiLayer):
         return scaled * y + masked, scaled * x + masked, None
 
 
+class InPlace(Gate):
+    def backward_impl(self, *gradients):
+        kept, found = self.scale_grad, super().backward_impl(*gradients)
+        kept[...] = self.scale_grad
+        self.scale_grad = kept
+        return found
+
+
 class Swapped(Gate):
     def backward_impl(self, *gradients):
         of_x, _, _ = super().backward_impl(*gradients)
@@ -46,6 +54,7 @@ class OneGradient(Gate):
     ("layer", "lost"),
     [
         (Gate, set()),
+        (InPlace, set()),
         (Swapped, {"y gradient"}),
         (Accumulating, {"parameter gradients"}),
         (OneGradient, {"x gradient", "y gradient", "parameter gradients"}),

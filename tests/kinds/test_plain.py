@@ -180,6 +180,19 @@ class Vocabulary:
         return " ".join(self.words[i - self.first] for i in ids)
 
 
+def test_an_attribute_may_be_updated_in_place():
+    class Tally:
+        def __init__(self):
+            self.total = np.zeros(2)
+
+        def add(self, x):
+            self.total += x
+
+    steps = [call("add", mixed(2)), attribute("total")] * 2
+    task = frozen(CallsTask(Tally, oracle=Tally, cases=[case(*steps)]))
+    assert symptoms(task, Tally) == {}
+
+
 def test_an_object_is_taken_through_its_calls():
     steps = [call("add", "a b a"), attribute("words"), call("add", "c"), call("encode", "c a")]
     steps += [

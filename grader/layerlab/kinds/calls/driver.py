@@ -3,6 +3,8 @@
 from copy import deepcopy
 from typing import Any, TypedDict
 
+import numpy as np
+
 from layerlab.kinds.common.trial import Arguments, Trial, construct
 from layerlab.kinds.function import driver as function
 
@@ -34,5 +36,10 @@ def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
 
 def _caller(instance: Any, step: Step) -> Any:
     if step["is_attribute"]:
-        return lambda: getattr(instance, step["name"])
+        # A copy of an array, since the object may rightly go on writing into its own.
+        return lambda: _as_it_is_now(getattr(instance, step["name"]))
     return lambda *arguments, **keywords: getattr(instance, step["name"])(*arguments, **keywords)
+
+
+def _as_it_is_now(value: Any) -> Any:
+    return value.copy() if isinstance(value, np.ndarray) else value

@@ -53,7 +53,7 @@ def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
             found = layer.backward(*(trial.lend(g, "grad_outputs") for g in given["upstreams"]))
             _record(gradients, found, trial, [x.dtype.kind == "f" for x in given["inputs"]])
             for output, name in own.items():
-                trial.record(output, parameters.read(name, "_grad"))
+                trial.record(output, parameters.read(name, "_grad"), reusable=True)
 
 
 def _record(names: list[str], result: Any, trial: Trial, wanted: list[bool] | None = None) -> None:
