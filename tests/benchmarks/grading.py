@@ -21,6 +21,7 @@ from layerlab.catalog import PACKAGE, public_pack
 from layerlab.formats.result import read_result
 from layerlab.grading import Grader
 from layerlab.grading.sandbox import missing_protections
+from tests.benchmarks import submission_profile
 from tests.support import MLP, handed_in
 
 ROOT = Path(__file__).parents[2]
@@ -154,7 +155,12 @@ def throughput_rows(folder, sources):
         theirs = timer(folder / peer, sources)
         label = f"Throughput against {peer} ({ours}, {1000 * theirs:.0f} ms)"
         yield label, theirs / (one / CLASS), "at least", target
+        yield f"  with two jobs against {peer}'s one", theirs / (two / CLASS), "", None
     yield f"Two jobs against one ({two:.1f} s, {one:.1f} s)", one / two, "at least", 1.7
+    steps = submission_profile.steps(sources)
+    steps["The rest: start-up, reading, storing, pages"] = one / CLASS - sum(steps.values())
+    for step, spent in steps.items():
+        yield f"  {step} ({1000 * spent:.1f} ms)", spent / (one / CLASS), "", None
 
 
 def measure():

@@ -13,6 +13,13 @@ def layer_rows():
     return ((label, ratio, "at most", target) for label, ratio, target in layers.measure())
 
 
+def verdict(ratio, bound, target):
+    if target is None:
+        return ""
+    met = ratio >= target if bound == "at least" else ratio <= target
+    return f"  {bound} {target:g}{'' if met else '  MISSED'}"
+
+
 def main(chosen):
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, NumPy {np.__version__}")
     parts = {
@@ -26,11 +33,7 @@ def main(chosen):
             continue
         print(f"\n{name:<58} ratio  target")
         for label, ratio, bound, target in rows():
-            met = ratio >= target if bound == "at least" else ratio <= target
-            print(
-                f"{label:<58} {ratio:>5.2f}  {bound} {target:g}{'' if met else '  MISSED'}",
-                flush=True,
-            )
+            print(f"{label:<58} {ratio:>5.2f}{verdict(ratio, bound, target)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -61,6 +61,8 @@ def assert_same_run(out, plain):
     assert results(out) == results(plain / "out")
     assert (out / "grades.csv").read_bytes() == (plain / "out/grades.csv").read_bytes()
     assert len(list((out / "feedback").iterdir())) == 16
+    for page in ("feedback/s01.html", "staff/s01.html"):
+        assert (out / page).read_bytes() == (plain / "out" / page).read_bytes()
 
 
 def test_only_what_changed_is_graded_again(small):

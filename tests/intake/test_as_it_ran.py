@@ -263,6 +263,10 @@ FLAGGED = {
         [HEAD + "import scipy", relu("y = inputs.copy()\nscipy.clip(y, out=y)\nreturn y")],
         "line 5: this call did nothing",
     ),
+    "imported on an if's line": (
+        [HEAD + "if True: import scipy", relu("y = inputs.copy()\nscipy.clip(y, out=y)\nreturn y")],
+        "line 5: this call did nothing",
+    ),
 }
 
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from layerlab.grading.worker.statements import split
@@ -108,3 +111,16 @@ def test_an_older_training_stub_is_not_started():
     stub = f"{MLP}\ndef train_mnist_model(a, b, c, d):\n    model = Model(...)\n    return model\n"
     with Grader(public_pack("mlp")) as grader:
         assert failures(grader.grade(handed_in(mlp=stub))) == {"train_mnist_model": "not_started"}
+
+
+def test_the_watchdog_runs_before_a_task_could_be_blamed_for_its_thread():
+    program = """if True:
+        import sys
+        from layerlab.grading.worker.watchdog import Watchdog
+
+        sys.setswitchinterval(60)  # As when the new thread is given no core.
+        before = len(sys._current_frames())
+        Watchdog({}, print, bool)
+        assert len(sys._current_frames()) == before + 1
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)

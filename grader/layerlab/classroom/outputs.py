@@ -1,8 +1,10 @@
 """What a class run leaves for the instructor: grades.csv, report.html and everyone's pages."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from layerlab.classroom.executors.base import Executor
 from layerlab.classroom.gradebook.adjustments import read_adjustments, recall, remember
 from layerlab.classroom.gradebook.book import Gradebook
 from layerlab.classroom.gradebook.grades import Grade, exact
@@ -42,7 +44,10 @@ class ClassSummary:
 
 
 def write_class_outputs(
-    out_dir: Path, adjustments: Path | None = None, markers: list[str] | None = None
+    out_dir: Path,
+    adjustments: Path | None = None,
+    markers: list[str] | None = None,
+    executor: Executor | None = None,
 ) -> ClassSummary:
     """Bring everything in `out_dir` up to date with its results, roster, marks and adjustments.
 
@@ -53,11 +58,15 @@ def write_class_outputs(
     book = Gradebook(out_dir, rules)
     table, report = _GradesTable(), ClassReport()
     marking = MarkersFiles(book.graded, book.marks, markers or [])
-    for grade in book:
-        table.add(grade)
-        report.add(grade)
-        marking.add(grade)
-        refresh_pages(out_dir, grade, book.work)
+
+    def tallied() -> Iterator[Grade]:
+        for grade in book:
+            table.add(grade)
+            report.add(grade)
+            marking.add(grade)
+            yield grade
+
+    refresh_pages(out_dir, tallied(), book.work, executor)
     for student, problem in book.unreadable.items():
         table.add_unreadable(student, problem)
         report.add_unreadable(student, problem)

@@ -1,7 +1,7 @@
 """Each student's two pages: the feedback to hand back, and the staff's, which shows the code."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -9,34 +9,60 @@ from pathlib import Path
 
 from layerlab import __version__
 from layerlab.catalog import PACKAGE
+from layerlab.classroom.executors.base import Executor, Failure, run_jobs
 from layerlab.classroom.gradebook.grades import Grade, signed
 from layerlab.classroom.names import folded
 from layerlab.classroom.records import Work
 from layerlab.files import write_atomically
 from layerlab.formats.result import Result
 from layerlab.formats.submission import SourceFile
-from layerlab.grading.views.pages import render
+from layerlab.grading.views.pages import render, render_card
 from layerlab.text import printable
 
 MOST_LINES = 3000
 _LONGEST_LINE = 500
+_FOLDERS = ("feedback", "staff")
 
 
-def refresh_pages(out_dir: Path, grade: Grade, read_work: Callable[[Grade], Work | None]) -> None:
-    """Write whichever page is missing, damaged or out of date."""
-    student = grade.result.student
-    shown = f"{_templates()}{grade.result.to_json()}{vars(grade) | {'result': None}!a}"
-    values = {"grade": grade, "name": grade.member.known("name") or student, "signed": signed}
+@dataclass(frozen=True)
+class PagesJob:
+    grade: Grade
+    work: Work | None
 
-    def staff_page() -> str:
-        work = read_work(grade)
-        files = work.submission.modules.values() if work else []
-        listings = [_listing(file, grade.result, index) for index, file in enumerate(files)]
-        return render("staff.html", **values, work=work, listings=listings)
+    def run(self, bench: object = None) -> list[bytes]:
+        """A page for each of `_FOLDERS`."""
+        grade, result = self.grade, self.grade.result
+        name = grade.member.known("name") or result.student
+        cards = list(map(render_card, result.tasks))
+        values = {"grade": grade, "name": name, "signed": signed, "cards": cards}
+        files = self.work.submission.modules.values() if self.work else []
+        listings = [_listing(file, result, index) for index, file in enumerate(files)]
+        feedback = render("feedback.html", **values)
+        staff = render("staff.html", **values, work=self.work, listings=listings)
+        return [page.encode("utf-8", "replace") + b"\n" for page in (feedback, staff)]
 
-    name = f"{student}.html"
-    _refresh(out_dir / "feedback" / name, shown, lambda: render("feedback.html", **values))
-    _refresh(out_dir / "staff" / name, shown, staff_page)
+
+def refresh_pages(
+    out_dir: Path,
+    grades: Iterable[Grade],
+    read_work: Callable[[Grade], Work | None],
+    executor: Executor | None = None,
+) -> None:
+    """Write whichever pages are missing, damaged or out of date, on the executor's cores."""
+
+    def jobs() -> Iterator[tuple[tuple[PagesJob, str, dict[int, Path]], PagesJob]]:
+        for grade in grades:
+            shown = f"{_templates()}{grade.result.to_json()}{vars(grade) | {'result': None}!a}"
+            paths = (out_dir / folder / f"{grade.result.student}.html" for folder in _FOLDERS)
+            if stale := {n: path for n, path in enumerate(paths) if not _is_fresh(path, shown)}:
+                job = PagesJob(grade, read_work(grade))
+                yield (job, shown, stale), job
+
+    done = run_jobs(executor, jobs()) if executor else ((note, job.run()) for note, job in jobs())
+    for (job, shown, stale), made in done:
+        pages = job.run() if isinstance(made, Failure) else made
+        for number, path in stale.items():
+            write_atomically(path, pages[number] + _last_line(pages[number], shown))
 
 
 def remove_other_pages(out_dir: Path, students: set[str]) -> None:
@@ -47,19 +73,18 @@ def remove_other_pages(out_dir: Path, students: set[str]) -> None:
             path.unlink()
 
 
-def _refresh(path: Path, shown: str, make: Callable[[], str]) -> None:
-    def last_line(page: bytes) -> bytes:
-        stamp = hashlib.sha256(shown.encode() + page).hexdigest()[:24]
-        return f"<!-- layerlab {stamp} -->\n".encode()
-
+def _is_fresh(path: Path, shown: str) -> bool:
     try:
         stored = path.read_bytes()
     except OSError:
-        stored = b""
+        return False
     page = stored[: stored.rfind(b"<!-- layerlab ")]
-    if stored != page + last_line(page):
-        page = make().encode("utf-8", "replace") + b"\n"
-        write_atomically(path, page + last_line(page))
+    return stored == page + _last_line(page, shown)
+
+
+def _last_line(page: bytes, shown: str) -> bytes:
+    stamp = hashlib.sha256(shown.encode() + page).hexdigest()[:24]
+    return f"<!-- layerlab {stamp} -->\n".encode()
 
 
 @cache

@@ -98,10 +98,12 @@ def grade_class(
             moves = Moves(folder)
             moved = moves.report()
             named = Path(adjustments) if adjustments else None
-            summary = write_class_outputs(folder.path, named, list(markers))
+            # Names and comments stay on this machine.
+            local = None if scheduler else executor
+            summary = write_class_outputs(folder.path, named, list(markers), local)
             if locate and (search := SuspectSearch(folder)).total:
                 search.run(executor, locating_progress)
-                summary = write_class_outputs(folder.path, named)
+                summary = write_class_outputs(folder.path, named, executor=local)
             moves.forget()
     return ClassRun(
         platform, scoring.graded, scoring.reused, plan.absent, moved, summary, plan.outdated

@@ -5,9 +5,11 @@ That run only words the advice and asks for a person: it never changes a score.
 """
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from layerlab.formats.pack import Task
 from layerlab.formats.report import Fault, LeftOut, Session
@@ -104,22 +106,34 @@ class Obstacles:
         return None
 
     def _suspects(self, task: Task) -> Iterator[tuple[Part, str]]:
-        """Statements that set a name again, or set it below the definitions that use it."""
+        """Of the late settings, those of a name that the task uses."""
+        if not self._late_settings:
+            return  # As in most work, which spares reading every definition.
         users = [part for part in self._reach.of(task.name) if part.is_definition]
         for name in self._reach.names(task.name):
-            bindings = self._reach.binding(name)
-            for before, part in zip([None, *bindings], bindings, strict=False):
-                if before and before.file is part.file:
-                    is_new = _meaning(before, name) != _meaning(part, name)
-                    is_suspect = is_new and not self._builds_on_earlier(part, name)
-                else:
-                    is_suspect = not part.is_definition and any(
-                        name in user.reads and user.node.lineno < part.node.lineno
-                        for user in users
-                        if user.file is part.file
-                    )
-                if is_suspect:
+            for part, is_again in self._late_settings.get(name, []):
+                if is_again or any(name in u.reads and _is_above(u, part) for u in users):
                     yield part, name
+
+    @cached_property
+    def _late_settings(self) -> dict[str, list[tuple[Part, bool]]]:
+        """By name, the statements that set it again (True), or set it below a definition."""
+        found = defaultdict(list)
+        latest: dict[str, Part] = {}
+        with_definitions: set[str] = set()
+        for part in self._reach.parts:
+            for name in part.binds:
+                before, latest[name] = latest.get(name), part
+                if before and before.file is part.file:
+                    if not self._builds_on_earlier(part, name) and (
+                        _meaning(before, name) != _meaning(part, name)
+                    ):
+                        found[name].append((part, True))
+                elif not part.is_definition and part.file.path in with_definitions:
+                    found[name].append((part, False))
+            if part.is_definition:
+                with_definitions.add(part.file.path)
+        return found
 
     def _builds_on_earlier(self, part: Part, name: str) -> bool:
         """As in `class Dense(Dense)`, or after `plain = Dense`: the earlier one is not lost."""
@@ -212,3 +226,7 @@ def _is_written(block: list[ast.stmt]) -> bool:
             case _:
                 return True
     return False
+
+
+def _is_above(first: Part, second: Part) -> bool:
+    return first.file is second.file and first.node.lineno < second.node.lineno

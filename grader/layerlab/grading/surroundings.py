@@ -10,6 +10,7 @@ from layerlab.formats.report import Fault
 from layerlab.formats.result import TaskResult
 from layerlab.formats.submission import Submission
 from layerlab.grading.diagnosis.faults import Explainer
+from layerlab.grading.intake.outline import imported_names
 from layerlab.grading.reach import Reach
 from layerlab.grading.worker.stand_ins import only_shows
 
@@ -100,6 +101,9 @@ class Causes:
         """A call of a missing package does nothing, which matters if it was to fill an array."""
         known = {*sys.stdlib_module_names, *self.explainer.pack.packages, *self._submission.modules}
         known |= {"interface", "solution"}
+        texts = (file.text for file in self._submission.modules.values())
+        if all(name in known or only_shows(name) for t in texts for name in imported_names(t)):
+            return None
         parts = self._reach.of(task.name)
         missing = {
             name: module

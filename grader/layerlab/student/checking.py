@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
 from importlib.util import find_spec
@@ -10,6 +11,7 @@ from pathlib import Path
 from layerlab.catalog import find_template
 from layerlab.errors import LayerlabError
 from layerlab.files import as_typed
+from layerlab.formats.pack import Pack
 from layerlab.formats.result import Result, TaskResult
 from layerlab.formats.submission import Submission
 from layerlab.grading.diagnosis.places import Places
@@ -61,7 +63,7 @@ class Checker(ExitStack):
         """Show every verdict at once, and only then search for the faulty lines."""
         checked: list[tuple[Submission, Result]] = []
         for target in self._targets:
-            submission = read_work(self._path, target.pack)
+            submission = self._read(target)
             if result := self._grade(target, submission):
                 checked.append((submission, result))
                 self._record.remember(result, submission)
@@ -132,6 +134,21 @@ class Checker(ExitStack):
             return f"Passed: {listing(task.name for _, task in tasks)}. No other task was checked."
         return f"Every task of {listing(result.assignment for result in results)} passes."
 
+    def _read(self, target: Target) -> Submission:
+        if self._whole_course:
+            return read_work(self._path, target.pack)
+        # The sandbox starts and proves itself meanwhile, which takes about as long.
+        with ThreadPoolExecutor(1) as pool:
+            reading = pool.submit(read_work, self._path, target.pack)
+            with self._grader(target.pack).open(Submission()):
+                return reading.result()
+
+    def _grader(self, pack: Pack) -> Grader:
+        if pack.assignment not in self._graders:
+            grader = Grader(pack, quick=self._quick, timeout=self._timeout)
+            self._graders[pack.assignment] = self.enter_context(grader)
+        return self._graders[pack.assignment]
+
     def _grade(self, target: Target, submission: Submission) -> Result | None:
         pack = target.pack
         if self._whole_course:
@@ -140,12 +157,9 @@ class Checker(ExitStack):
             if missing := [package for package in pack.packages if not find_spec(package)]:
                 print(f"{pack.assignment} is left out: it needs {missing[0]}.", file=sys.stderr)
                 return None
-        if pack.assignment not in self._graders:
-            grader = Grader(pack, quick=self._quick, timeout=self._timeout)
-            self._graders[pack.assignment] = self.enter_context(grader)
+        grader = self._grader(pack)
         progress, student = ProgressLine(sys.stderr), self._path.resolve().stem
         try:
-            grader = self._graders[pack.assignment]
             so_far = partial(self._show_quick_verdict, target) if sys.stderr.isatty() else None
             return grader.grade(submission, student, target.tasks, progress, so_far, locate=False)
         finally:

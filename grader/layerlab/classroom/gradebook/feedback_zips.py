@@ -32,7 +32,7 @@ def feedback_zip(platform: str, book: Gradebook, rows: dict[str, list[Person]]) 
     done, buffer = FeedbackZip(), io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for grade in (grade for grade in book if grade.member.student in rows):
-            refresh_pages(book.graded.path, grade, book.work)
+            refresh_pages(book.graded.path, [grade], book.work)
             page = (book.graded.path / "feedback" / f"{grade.member.student}.html").read_bytes()
             if platform == "moodle":
                 files = {_moodle_name(person): page for person in rows[grade.member.student]}

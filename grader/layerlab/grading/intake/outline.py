@@ -4,7 +4,7 @@ import re
 
 _DEFINITION = re.compile(r"\n(?:[ \t]*+class[ \t]++(\w++)|def[ \t]++(\w++)|(\w++)[ \t]*+=(?!=))")
 _IMPORT = re.compile(
-    r"[\n;][ \t]*+(?:from[ \t]++([\w.]++)[ \t]*+)?import\b(\s*+\([^()]*+|[^\n#;]*+)"
+    r"[\n;:][ \t]*+(?:from[ \t]++([\w.]++)[ \t]*+)?import\b(\s*+\([^()]*+|[^\n#;]*+)"
 )
 _MOST_PARTS = 500
 _STUB = r"raise NotImplementedError\b|return \.\.\.(?:, *\.\.\.)*$"

@@ -72,6 +72,12 @@ def render_tasks(tasks: Iterable[TaskResult]) -> str:
     return render("fragment.html", result=None, tasks=list(tasks))
 
 
+def render_card(task: TaskResult) -> "Markup":
+    """One task, for a page that has the styles."""
+    card: Markup = vars(_environment().get_template("result.html").module)["cards"]([task])
+    return card
+
+
 @dataclass
 class _Plot:
     """A learning curve in a box of 100 by 100, with y pointing down."""

@@ -74,7 +74,11 @@ class Watchdog:
         self._sources, self._send, self._held_up = sources, send, held_up
         self._watched = _thread.get_ident()
         self._period: Period | None = None
-        _thread.start_new_thread(self._watch, ())
+        # A thread that started late would be taken for one that a task had left running.
+        started = _thread.allocate_lock()
+        started.acquire()
+        _thread.start_new_thread(self._watch, (started.release,))
+        started.acquire()
 
     def allow(self, cpu_seconds: float, call_limits: Mapping[str, float] | None = None) -> None:
         """`call_limits` has the CPU seconds for any one call of some functions, by name."""
@@ -85,7 +89,8 @@ class Watchdog:
         period, self._period = self._period, None
         return period.used() if period else 0.0
 
-    def _watch(self) -> None:
+    def _watch(self, report_start: Callable[[], None]) -> None:
+        report_start()
         while True:
             sleep(TICK)
             if (period := self._period) is not None and not self._held_up():
