@@ -24,6 +24,7 @@ from layerlab.kinds.training.examination import examine
 
 BATCH_SIZE = 100
 CURVE_POINTS = 60
+_KEPT_BYTES = 32 << 20
 
 
 class Options(TaskOptions):
@@ -43,6 +44,7 @@ class Inputs(TypedDict):
 
 
 def run(train: Any, inputs: Inputs, trial: Trial[Options]) -> None:
+    _keep_freed_memory()
     data = inputs["arguments"]
     if "code_size" in trial.options:
         data = data[::2]  # An autoencoder's targets are its inputs.
@@ -70,6 +72,14 @@ def run(train: Any, inputs: Inputs, trial: Trial[Options]) -> None:
     with suppress(Exception):  # Whatever goes wrong here costs only the explanation.
         for name, fact in examine(model, predict, *inputs["arguments"][:2]):
             trial.record(name, fact)
+
+
+def _keep_freed_memory() -> None:
+    """Spare each batch the page faults for its temporaries, which can be a quarter of a run.
+
+    glibc hands free memory back to the system, but keeps twice the largest block it has freed.
+    """
+    np.empty(_KEPT_BYTES // 2, np.uint8)
 
 
 @contextmanager
