@@ -13,7 +13,7 @@ from layerlab.grading.grader import Grader
 from layerlab.grading.intake import read_submission
 from layerlab.grading.runners.in_process import InProcessRunner
 from tests.intake.making import notebook, write
-from tests.support import ROOT
+from tests.support import MLP, ROOT
 
 HEAD = "import numpy as np\nfrom interface import Layer\n"
 FORWARD = "return np.maximum(inputs, 0)"
@@ -250,6 +250,18 @@ FLAGGED = {
     "in a string": (f"{HEAD}'''\n{RELU}'''", "mlp.py:4: ReLU is written here"),
     "in main": (f"{HEAD}if __name__ == '__main__':\n{indent(RELU, '  ')}", "mlp.py:4"),
     "helper not handed in": (f"{HEAD}from mine import *\n{USES_HELPER}", "It uses mine"),
+    "changed by a method": (
+        [
+            HEAD,
+            "floors = [0]\n" + relu("return np.maximum(inputs, floors[-1])"),
+            "floors.append(-9)",
+        ],
+        "`floors.append(-9)` changes floors",
+    ),
+    "changed by a function": (
+        [HEAD, WITH_FLOOR, "def lower():\n    global floor\n    floor = -9", "lower()"],
+        "`lower()` changes floor",
+    ),
     "input": (doing("", "input()"), "asks for input"),
     "file": (doing("", "open('logs/a.txt', 'w')"), "not there in grading"),
     "older NumPy": (doing("", "np.float(1)"), "np.float"),
@@ -286,6 +298,22 @@ def test_the_right_method_is_not_blamed_for_a_scratch_cell_and_the_score_stands(
     (task,) = result.tasks
     assert task.place == 'mlp.ipynb, cell 4, line 1 (under "ReLU")'
     assert task.mistake is None and task.score < task.max_score
+
+
+@pytest.mark.parametrize("scratch, is_flagged", [("EPOCHS = 0", True), ("epochs = 5", False)])
+def test_a_scratch_cell_that_may_spoil_only_training_is_flagged(tmp_path, scratch, is_flagged):
+    training = """def train_mnist_model(x, y, *valid):
+    model = Model(CategoricalCrossentropy(), SGD(0))
+    model.add(Dense(10, input_shape=(784,)))
+    model.fit(x[:9], y[:9], batch_size=9, epochs=EPOCHS)
+    return model"""
+    pack = public_pack("mlp")
+    cells = [MLP[: MLP.index("def train_mnist_model")], "EPOCHS = 1", training, scratch]
+    submission = read_submission(write(tmp_path, {"mlp.ipynb": notebook(*cells)}), pack.modules)
+    with Grader(pack) as grader:
+        result = grader.grade(submission, tasks=["train_mnist_model"])
+    assert not result.passed
+    assert ("cell 4, line 1: `EPOCHS = 0` changes EPOCHS" in " ".join(result.review)) == is_flagged
 
 
 HALF = relu(backward="return grad_outputs")

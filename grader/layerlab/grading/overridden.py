@@ -13,9 +13,10 @@ from functools import cached_property
 
 from layerlab.formats.pack import Task
 from layerlab.formats.report import Fault, LeftOut, Session
+from layerlab.formats.result import TaskResult
 from layerlab.formats.submission import SourceFile, Submission
 from layerlab.grading.judge import judge, score
-from layerlab.grading.reach import Part, Reach
+from layerlab.grading.reach import Part, Reach, called_for_effect
 from layerlab.text import listing, one_line, points
 
 Opener = Callable[[Submission], AbstractContextManager[Session]]
@@ -46,12 +47,16 @@ class Obstacles:
         self._endless = {(i.path, i.line) for i in left_out if i.fault.kind in _NEVER_END}
         self._runs = 0
 
-    def find(self, task: Task, earned: float, faults: list[Fault]) -> Obstacle | None:
+    def find(self, task: Task, outcome: TaskResult, faults: list[Fault]) -> Obstacle | None:
+        earned = outcome.score
         unwritten = next((fault for fault in faults if fault.kind == "not-started"), None)
         if unwritten and (found := self._stub_copy(task) or self._leftover(task, earned)):
             return found
-        can_rerun = not task.slow and not any(fault.kind in _NEVER_END for fault in faults)
-        return self._later_statement(task, earned) if can_rerun else None
+        if any(fault.kind in _NEVER_END for fault in faults):
+            return None
+        if not task.slow:
+            return self._later_statement(task, earned)
+        return None if unwritten or outcome.mistake == "prerequisite" else self._untried(task)
 
     def _stub_copy(self, task: Task) -> Obstacle | None:
         for name in self._reach.names(task.name):
@@ -105,15 +110,29 @@ class Obstacles:
                 return _overriding(trial, suspects, task, better)
         return None
 
+    def _untried(self, task: Task) -> Obstacle | None:
+        """A slow task is not run again, so a person must tell whether the change did harm."""
+        for part, name in reversed(list(self._suspects(task))):
+            earlier = [other for other in self._reach.binding(name) if _is_above(other, part)]
+            if earlier and not part.is_definition and self._is_used_above(name, part, task):
+                code = one_line(part.file.line(part.node.lineno), 60)
+                message = f"`{code}` changes {name} before {task.name} is graded."
+                hint = "If that was only a trial, delete it."
+                return Obstacle(part.file, part.node.lineno, message, hint, replaces_advice=False)
+        return None
+
     def _suspects(self, task: Task) -> Iterator[tuple[Part, str]]:
         """Of the late settings, those of a name that the task uses."""
         if not self._late_settings:
             return  # As in most work, which spares reading every definition.
-        users = [part for part in self._reach.of(task.name) if part.is_definition]
         for name in self._reach.names(task.name):
             for part, is_again in self._late_settings.get(name, []):
-                if is_again or any(name in u.reads and _is_above(u, part) for u in users):
+                if is_again or self._is_used_above(name, part, task):
                     yield part, name
+
+    def _is_used_above(self, name: str, part: Part, task: Task) -> bool:
+        users = (user for user in self._reach.of(task.name) if user.is_definition)
+        return any(name in user.reads and _is_above(user, part) for user in users)
 
     @cached_property
     def _late_settings(self) -> dict[str, list[tuple[Part, bool]]]:
@@ -131,6 +150,8 @@ class Obstacles:
                         found[name].append((part, True))
                 elif not part.is_definition and part.file.path in with_definitions:
                     found[name].append((part, False))
+            for name in _changed_by_call(part, latest):
+                found[name].append((part, False))
             if part.is_definition:
                 with_definitions.add(part.file.path)
         return found
@@ -187,6 +208,16 @@ def _blanked(file: SourceFile, lines: list[Lines]) -> SourceFile:
     for number in (number for owner, span in lines if owner.path == file.path for number in span):
         text[number - 1] = ""
     return replace(file, text="\n".join(text))
+
+
+def _changed_by_call(part: Part, latest: dict[str, Part]) -> list[str]:
+    """What `settings.update(...)` may change, or the call of a function that has a `global`."""
+    name = called_for_effect(part.node)
+    owner = latest[name].node if name in latest else None
+    if isinstance(owner, ast.FunctionDef):
+        declared = (node.names for node in ast.walk(owner) if isinstance(node, ast.Global))
+        return [changed for names in declared for changed in names]
+    return [name] if isinstance(owner, ast.Assign | ast.AnnAssign) else []
 
 
 def _meaning(part: Part, name: str) -> list[str]:

@@ -80,6 +80,16 @@ def parts_of(file: SourceFile) -> list[Part]:
     return [Part(file, statement.node) for statement in statements if statement.node]
 
 
+def called_for_effect(node: ast.AST) -> str:
+    """For the statement `a.b[i].c(x)`, the name `a`."""
+    match node:
+        case ast.Expr(ast.Call(called)):
+            while isinstance(called, ast.Attribute | ast.Subscript):
+                called = called.value
+            return called.id if isinstance(called, ast.Name) else ""
+    return ""
+
+
 def _bound(top: ast.stmt) -> Iterator[str]:
     waiting: list[ast.AST] = [top]
     while waiting:

@@ -65,7 +65,7 @@ def _add_causes(
             is_told = cause in outcome.feedback() or (outcome.message and outcome.message in cause)
             if not is_told:
                 outcome.notes.append(cause)
-        elif obstacle := obstacles.find(task, outcome.score, its_faults):
+        elif obstacle := obstacles.find(task, outcome, its_faults):
             cause = _tell(outcome, obstacle)
         if cause and outcome.max_score > 0:
             costs[cause].append(task.name)

@@ -11,7 +11,7 @@ from layerlab.formats.result import TaskResult
 from layerlab.formats.submission import Submission
 from layerlab.grading.diagnosis.faults import Explainer
 from layerlab.grading.intake.outline import imported_names
-from layerlab.grading.reach import Reach
+from layerlab.grading.reach import Reach, called_for_effect
 from layerlab.grading.worker.stand_ins import only_shows
 
 # What may well work on the student's own machine.
@@ -113,20 +113,16 @@ class Causes:
         }
         for part in (part for part in parts if missing and part.is_definition):
             for node in ast.walk(part.node):
-                if module := missing.get(_called_for_effect(node)):
+                module = missing.get(called_for_effect(node))
+                if module and _has_arguments(node):
                     place = part.file.place(getattr(node, "lineno", 1))
                     return f"{place}: this call did nothing, because {module} is not available."
         return None
 
 
-def _called_for_effect(node: ast.AST) -> str:
-    """For the statement `a.b.c(x)`, the name `a`."""
-    match node:
-        case ast.Expr(ast.Call(called, arguments, keywords)) if arguments or keywords:
-            while isinstance(called, ast.Attribute):
-                called = called.value
-            return called.id if isinstance(called, ast.Name) else ""
-    return ""
+def _has_arguments(node: ast.AST) -> bool:
+    calls = (inner for inner in ast.iter_child_nodes(node) if isinstance(inner, ast.Call))
+    return any(call.args or call.keywords for call in calls)
 
 
 def _imports(statement: ast.stmt) -> list[tuple[str, str]]:
