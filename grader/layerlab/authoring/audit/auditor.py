@@ -40,6 +40,8 @@ class Depth:
     """If not, known mistakes and hidden seeds get only the small cases, and of the sets in
     `faults/` the right solutions are left out and the localiser gets a sample."""
     locating: bool = False
+    fault_sets: tuple[str, ...] = ()
+    """If any are named, the localiser is measured on these, and nothing else is audited."""
 
 
 QUICK = Depth(mistake_seeds=1, right_seeds=2, mutants=25, thorough=False)
@@ -57,6 +59,9 @@ class Auditor:
         self._found = Findings(name, {task.name: TaskFindings() for task in self._public.tasks})
 
     def run(self) -> Findings:
+        if self._depth.fault_sets:
+            self._audit_locating()
+            return self._found
         with Grader(self._public, quick=True) as grader:
             self._audit_mistakes(grader)
             self._audit_right_solutions(grader)
@@ -233,7 +238,8 @@ class Auditor:
 
     def _audit_locating(self) -> None:
         sample = None if self._depth.thorough else QUICK_SAMPLE
-        self._found.locating = measure(self._course, self._public, sample, self._status)
+        only = self._depth.fault_sets
+        self._found.locating = measure(self._course, self._public, sample, self._status, only)
         self._found.problems += [
             f"{fault.task}: the fault {fault.name} loses no points: {fault.note}"
             for measurement in self._found.locating.values()

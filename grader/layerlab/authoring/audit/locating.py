@@ -5,7 +5,7 @@ A set is a right solution, `SET.py`, and `SET.toml`, whose faults are edits to i
 
 import statistics
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import process_time
@@ -19,8 +19,9 @@ from layerlab.grading import Grader
 from layerlab.grading.runners.confined import ConfinedRunner, ConfinedSession
 
 ENDLESS_SECONDS = 3
+FORMAT = 1
 QUICK_SAMPLE = 2
-"""How many faults of each set `--quick` takes."""
+"""How many faults of an assignment `--quick` takes, from all of its sets together."""
 
 
 @dataclass(frozen=True)
@@ -82,18 +83,32 @@ class Measurement:
         return "\n".join(located.describe() for located in self.caught)
 
 
+def fault_sets(course: Course, assignment: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(course.files(assignment, "faults/*.toml"))}
+
+
 def measure(
-    course: Course, pack: Pack, sample: int | None = None, status: Callable[[str], object] = len
+    course: Course,
+    pack: Pack,
+    sample: int | None = None,
+    status: Callable[[str], object] = len,
+    only: Collection[str] = (),
 ) -> dict[str, Measurement]:
-    """Each of the assignment's sets, by name. `sample` takes so many, evenly spread, from each."""
-    found = {}
+    """The assignment's sets, or `only` some, by name. `sample` takes so many faults in all."""
     graded = {task.name for task in pack.tasks}
-    for path in sorted(course.files(pack.assignment, "faults/*.toml")):
-        faults = [fault for fault in read_faults(path) if fault.task in graded]
-        if sample and sample < len(faults):
-            faults = [faults[(2 * i + 1) * len(faults) // (2 * sample)] for i in range(sample)]
-        found[path.stem] = measure_faults(course, pack, faults, status)
-    return found
+    chosen = [
+        (name, fault)
+        for name, path in fault_sets(course, pack.assignment).items()
+        if name in only or not only
+        for fault in read_faults(path)
+        if fault.task in graded
+    ]
+    if sample and sample < len(chosen):
+        chosen = [chosen[(2 * i + 1) * len(chosen) // (2 * sample)] for i in range(sample)]
+    return {
+        name: measure_faults(course, pack, [fault for own, fault in chosen if own == name], status)
+        for name in dict(chosen)
+    }
 
 
 def measure_faults(
@@ -138,8 +153,16 @@ class _TimedRunner(ConfinedRunner):
 def read_faults(path: Path) -> Iterator[Fault]:
     name = f"{path.parents[1].name}/{path.stem}"
     try:
+        data = tomllib.loads(path.read_text("utf-8-sig"))
+        if type(version := data.get("format", FORMAT)) is not int or version < 1:
+            raise ValueError(f"format must be {FORMAT}, not {version!r}")
+        if version > FORMAT:
+            raise LayerlabError(
+                f"{path} has format {version}, and this layerlab reads up to {FORMAT}. "
+                "Upgrade to read it."
+            )
         right = path.with_suffix(".py").read_text(encoding="utf-8-sig").split("\n")
-        for number, entry in enumerate(tomllib.loads(path.read_text("utf-8-sig"))["fault"], 1):
+        for number, entry in enumerate(data["fault"], 1):
             lines = list(right)
             for edit in entry["edits"]:
                 if not 0 < edit["line"] <= len(lines) or lines[edit["line"] - 1] != edit["old"]:
