@@ -249,3 +249,27 @@ def test_a_result_whose_score_was_changed_is_refused(tmp_path):
         (tmp_path / "ann.json").write_text(json.dumps(stored))
         with pytest.raises(LayerlabError, match=r"ann\.json is damaged"):
             read_result(tmp_path / "ann.json")
+
+
+def test_a_long_statement_is_suspected_at_the_line_that_feeds_the_wrong_block(
+    feedback, without_edits
+):
+    spread = (
+        "[\n" + "".join(f"                {part},\n" for part in ("di", "df", "dg", "do")) + "]"
+    )
+    source, line = with_fault(edited(RECURRENT, "[di, df, dg, do]", spread), " dg,\n", " dg**3,\n")
+    assert line in [suspect["line"] for suspect in feedback("sequences", "LSTM", source).suspects]
+
+
+@pytest.mark.parametrize(
+    ("task", "old", "new"),
+    [
+        ("LSTM", "dc * i * (1 - g**2)", "dc * i * g * (1 - g)"),
+        ("ReLU", "return x * self.mask", "return max(x, 0)"),
+    ],
+)
+def test_one_idiom_for_another_is_repaired(feedback, task, old, new):
+    assignment, right = WORK[task]
+    source, line = with_fault(right, old, new)
+    result = feedback(assignment, task, source)
+    assert result.line == line and result.leads[0].reason.endswith("makes every case pass.")

@@ -5,14 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from layerlab.authoring.audit import locating
 from layerlab.authoring.audit.locating import read_faults
+from layerlab.authoring.course import Course
 from layerlab.catalog import public_pack
 from layerlab.formats.pack import Case, Check, Task
 from layerlab.formats.report import CaseReport, Report
 from layerlab.grading import Grader, InProcessRunner
 from layerlab.grading.diagnosis.conditions import find_condition
+from layerlab.grading.diagnosis.known import is_certain
 from layerlab.grading.diagnosis.patterns import find_pattern
-from layerlab.grading.judge import judge
+from layerlab.grading.judge import judge, small_part
+from layerlab.grading.locating.flow import Flow
+from layerlab.grading.locating.program import Program
 from tests.diagnosis.synthetic import ADAM, DENSE, LAYER_NORM, RECURRENT, marked, with_fault
 from tests.support import ROOT, edited, handed_in
 
@@ -252,3 +257,101 @@ def dropout(x, p, training=True):
     with Grader(public_pack("autograd"), quick=True, runner=InProcessRunner()) as grader:
         (task,) = grader.grade(handed_in(autograd=source), tasks=["dropout"], locate=False).tasks
     assert task.failed and (task.mistake == "scaled-in-evaluation") == named
+
+
+def with_the_catalogue(assignment, name, source):
+    pack = public_pack(assignment)
+    pack = replace(pack, tasks=[small_part(pack.task(name))])
+    with Grader(pack, runner=InProcessRunner()) as grader:
+        (task,) = grader.grade(handed_in(**{assignment: source}), locate=False).tasks
+    return task, {mistake.id: mistake for mistake in pack.tasks[0].mistakes}.get(task.mistake)
+
+
+def test_a_known_mistake_is_stated_when_its_numbers_match():
+    source = edited(DENSE, "grad.sum(axis=0)", "grad.mean(axis=0)")
+    task, known = with_the_catalogue("mlp", "Dense", source)
+    assert task.message == known.explanation
+
+
+def test_a_known_mistake_is_only_offered_when_just_its_symptom_matches():
+    """A label that names no class becomes a row of ones here, and not one of zeros."""
+    source = """
+import numpy as np
+
+def one_hot(labels, num_classes):
+    rows = np.asarray(labels)[..., None] == np.arange(num_classes)
+    return 1.0 * (rows | ~rows.any(-1, keepdims=True))
+"""
+    task, known = with_the_catalogue("training", "one_hot", source)
+    assert task.mistake == "unknown-label-gives-zeros" and not task.convention
+    assert task.message.startswith("It accepts arguments that it must refuse")
+    assert task.message.endswith(f'This may be another convention: "{known.explanation}"')
+
+
+def test_a_known_mistake_is_only_offered_when_part_of_it_is_missing():
+    """An explanation may speak of each check that its mistake fails."""
+    source = edited(
+        DENSE, "self.forward_inputs.T @ grad", "self.forward_inputs.T @ grad / len(grad)"
+    )
+    pack = public_pack("mlp")
+    _, known = with_the_catalogue("mlp", "Dense", source)
+    with (
+        Grader(pack, runner=InProcessRunner()) as grader,
+        grader.open(handed_in(mlp=source)) as run,
+    ):
+        dense = small_part(pack.task("Dense"))
+        verdicts = judge(dense, run.run(dense))
+    aspect = next(verdict.check.aspect for verdict in verdicts if not verdict.passed)
+    passed = next(verdict.position for verdict in verdicts if verdict.passed)
+    wider = replace(known, fingerprints=known.fingerprints | {passed: ["shape"]})
+    assert is_certain(known, verdicts, aspect) and not is_certain(wider, verdicts, aspect)
+
+
+def test_a_condition_is_not_said_to_be_the_only_one_if_a_large_case_fails_without_it():
+    right, wrong = np.arange(6.0), np.ones(6)
+    plain, tied = {"conditions": []}, {"conditions": ["ties"]}
+    verdicts = verdicts_on(
+        *[(plain, right, right), (tied, right, wrong)] * 2, (plain, right, wrong)
+    )
+    verdicts[-1].case.realistic = True
+    said = find_condition(verdicts, controls=None).of_an_output("result")
+    assert said.endswith("is right in the other small cases.")
+
+
+def test_an_array_of_ones_own_that_is_read_only_is_not_said_to_be_given(feedback):
+    old = "return grad @ self.weights.T"
+    own = "np.broadcast_to(0.0, (2, 2))[0] = 1\n        "
+    task = feedback("mlp", "Dense", edited(DENSE, old, own + old), locate=False)
+    assert task.message == "Your code writes into a read-only array."
+
+
+def flow_of(source):
+    program = Program(handed_in(mlp=source), None)
+    return Flow(program), {step.node.lineno: step for step in program.steps}
+
+
+def test_a_comprehensions_variable_is_not_the_functions():
+    flow, at = flow_of("def f(a):\n  u = 1\n  b = [u for u in a]\n  c = [u for u in u]\n")
+    assert flow.consumers(at[2]) == [at[4]] and flow.consumers(at[3]) == []
+
+
+def test_a_name_that_only_an_f_string_reads_is_not_unused():
+    flow, at = flow_of("def f(a):\n  u = 1\n  v = 2\n  raise ValueError(f'{u}')\n")
+    assert not flow.is_wasted(at[2]) and flow.is_wasted(at[3])
+
+
+@pytest.mark.parametrize(("version", "words"), [("2", "Upgrade"), ("'one'", "format must be 1")])
+def test_a_set_of_faults_in_another_format_is_refused(tmp_path, version, words):
+    from layerlab.errors import LayerlabError
+
+    (tmp_path / "own.toml").write_text(f"format = {version}\n")
+    with pytest.raises(LayerlabError, match=words):
+        list(read_faults(tmp_path / "own.toml"))
+
+
+def test_the_sample_of_faults_does_not_grow_with_the_sets(monkeypatch):
+    monkeypatch.setattr(locating, "measure_faults", lambda course, pack, faults, status: faults)
+    course, pack = Course(ROOT), public_pack("mlp")
+    assert len(locating.fault_sets(course, "mlp")) > 2
+    assert sum(map(len, locating.measure(course, pack, sample=2).values())) == 2
+    assert list(locating.measure(course, pack, only=["second"])) == ["second"]

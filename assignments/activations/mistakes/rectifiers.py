@@ -26,7 +26,7 @@ class LeakSquared(LeakyReLU):
 @mistake(
     LeakyReLU,
     "slope-ignored",
-    "Your slope on the left is always 0.01, whatever negative_slope is.",
+    "Your slope on the left is 0.01, even when another negative_slope is asked for.",
     hint="Where does the constructor keep the slope that was asked for?",
 )
 class LeakFixed(LeakyReLU):
@@ -40,7 +40,7 @@ class LeakFixed(LeakyReLU):
 @mistake(
     LeakyReLU,
     "larger-branch-taken",
-    "You return the larger of x and slope·x, which is the wrong one when the slope is above 1.",
+    "Your output is the larger of x and slope·x, which is the wrong one when the slope is above 1.",
     hint="What does the definition look at to choose a branch?",
 )
 class LeakByMaximum(LeakyReLU):
@@ -84,8 +84,7 @@ class LeakAppliedToGradient(LeakyReLU):
 @mistake(
     LeakyReLU,
     "branch-chosen-by-output",
-    "Your backward pass chooses the slope by the sign of the output. "
-    "That fails when negative_slope is below 0.",
+    "Your slope follows the sign of the output. That fails when negative_slope is below 0.",
     hint="With a slope below 0, which inputs give a positive output?",
 )
 class LeakBranchFromOutput(LeakyReLU):

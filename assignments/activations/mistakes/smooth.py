@@ -11,7 +11,7 @@ from solution.activations import ConstAffine, Cos, LeCunTanh, Sigmoid, Tanh
 @mistake(
     Sigmoid,
     "sign-flipped",
-    "You return σ(−x): your curve falls from 1 to 0 instead of rising.",
+    "Your output equals σ(−x): your curve falls from 1 to 0 instead of rising.",
     hint="What should the denominator approach as x grows?",
 )
 class SigmoidMirrored(Sigmoid):

@@ -23,7 +23,7 @@ always_axis_one = partial(
 no_shift = partial(
     mistake,
     id="no-shift",
-    explanation="You exponentiate the raw scores, which overflows for large ones.",
+    explanation="Large scores overflow, as they do when they are exponentiated without a shift.",
     hint="Adding a constant to a line changes nothing. Which constant keeps exp small?",
 )
 shift_by_overall_maximum = partial(
@@ -35,7 +35,8 @@ shift_by_overall_maximum = partial(
 constant_inside_log = partial(
     mistake,
     id="constant-inside-log",
-    explanation="You add a small constant to the probabilities, which cuts off low outputs.",
+    explanation="Your low outputs are cut off, as if a small constant were added to the "
+    "probabilities.",
     hint="For scores [0, −100] the answer is [0, −100]. Can you get there without forming p?",
 )
 backward_along_last_axis = partial(

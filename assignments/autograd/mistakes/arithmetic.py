@@ -81,7 +81,7 @@ def stretched_axes_dropped(a: Array, b: Array) -> tuple[Array, Pullback]:
 @mistake(
     add,
     "vector-taken-for-bias",
-    "You sum over the first axis for every vector operand, even when nothing was broadcast.",
+    "A vector operand's gradient is summed over the first axis, even when nothing was broadcast.",
     hint="In (2,) + (2,), how many outputs does each element reach?",
 )
 def vector_taken_for_bias(a: Array, b: Array) -> tuple[Array, Pullback]:
@@ -115,8 +115,7 @@ def inner_for_outer_product(a: Array, b: Array) -> tuple[Array, Pullback]:
 @mistake(
     matmul,
     "matrices-only",
-    "Your gradients are right for two matrices, but you use the same formulas for vectors and "
-    "for stacks of matrices.",
+    "Your gradients are right for two matrices, but not for vectors and for stacks of matrices.",
     hint="What does .T do to an array with one axis, or with three?",
 )
 def matrices_only(a: Array, b: Array) -> tuple[Array, Pullback]:

@@ -17,7 +17,7 @@ SUBTRACTED = "A loss need not be the last operation. What if it is subtracted fr
 GRADIENT_OF_SUM = "Your value is a mean, but your gradient is that of the sum."
 SAME_DIVISOR = "What does dividing a function by a constant do to its slope?"
 DIVIDED_BY_BATCH = "Your gradient divides by the rows, but the mean is over all elements."
-RATE_UNUSED = "The rate scales your gradient but not your value."
+RATE_UNUSED = "The rate has no effect on your value."
 ONE_FUNCTION = "The pullback must be the slope of the very value that you return."
 
 
@@ -107,7 +107,7 @@ def log_of_probability(logits: Array, labels: Array) -> tuple[Array, Pullback]:
 @mistake(
     softmax_cross_entropy,
     "probability-clipped",
-    "You keep the probability away from 0 with eps, so no sample's loss can exceed 36.04.",
+    "No sample's loss exceeds 36.04, as if the probability were kept away from 0 with eps.",
     hint="Logits [0, −100] with label 1 have loss 100. Can you get there without a probability?",
 )
 def probability_clipped(logits: Array, labels: Array) -> tuple[Array, Pullback]:
@@ -117,8 +117,8 @@ def probability_clipped(logits: Array, labels: Array) -> tuple[Array, Pullback]:
 @mistake(
     softmax_cross_entropy,
     "edits-saved-probabilities",
-    "Your pullback is right the first time, but it subtracts from the saved probabilities in "
-    "place, so a second call is wrong.",
+    "Your pullback is right the first time, but a second call starts from probabilities that the "
+    "first has changed.",
     hint="A pullback may be called again. What does it leave behind for that call?",
 )
 def edits_saved_probabilities(logits: Array, labels: Array) -> tuple[Array, Pullback]:

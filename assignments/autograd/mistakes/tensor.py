@@ -75,8 +75,8 @@ class RepeatedParentCountedOnce(Steps):
 @mistake(
     Tensor,
     "breadth-first",
-    "You visit tensors by their distance from the output, so some pass their gradient on "
-    "before all of it has arrived.",
+    "Some tensors pass their gradient on before all of it has arrived, as when they are visited "
+    "by their distance from the output.",
     hint="Draw a tensor that reaches the output by a short path and a long one. When is it ready?",
 )
 class BreadthFirst(Steps):
@@ -94,8 +94,8 @@ class BreadthFirst(Steps):
 @mistake(
     Tensor,
     "depth-first-preorder",
-    "You follow one path all the way to the leaves before the others, so some tensors pass "
-    "their gradient on before all of it has arrived.",
+    "Some tensors pass their gradient on before all of it has arrived, as when one path is "
+    "followed to the leaves before the others.",
     hint="A tensor is ready only when every tensor that was computed from it has been visited.",
 )
 class DepthFirstPreorder(Steps):
@@ -226,7 +226,7 @@ class AddsIntoSharedArray(Steps):
 @mistake(
     Tensor,
     "float32-gradients",
-    "You keep gradients in float32, whatever the precision of the tensor.",
+    "Your gradients have only the precision of float32, whatever that of the tensor.",
     hint="Which dtype does the array that you add into have, and where could it come from?",
 )
 class Float32Gradients(Steps):
@@ -248,7 +248,7 @@ class Float64Gradients(Steps):
 @mistake(
     Tensor,
     "given-gradient-ignored",
-    "You start from a gradient of ones, even when backward is given another.",
+    "Your gradients are those of a start from ones, even when backward is given another.",
     hint="What is the argument of backward for?",
 )
 class GivenGradientIgnored(Steps):

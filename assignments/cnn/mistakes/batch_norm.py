@@ -146,7 +146,7 @@ class EpsilonOutsideRoot(Stepwise):
 @mistake(
     BatchNorm,
     "no-epsilon",
-    "You divide by the bare standard deviation, which can be 0.",
+    "Your output is as if you divided by the bare standard deviation, which can be 0.",
     hint="What happens to a channel whose values are all the same?",
 )
 class NoEpsilon(Stepwise):
@@ -191,7 +191,7 @@ class NoEpsilonInEvaluation(Stepwise):
 @mistake(
     BatchNorm,
     "no-scale-or-shift",
-    "You return the normalized values without gamma and beta.",
+    "Your outputs are the normalized values, on which gamma and beta have no effect.",
     hint="They start at 1 and 0, which hides this at first. Where do they enter the output?",
 )
 class NoScaleOrShift(Stepwise):
@@ -203,7 +203,7 @@ class NoScaleOrShift(Stepwise):
 @mistake(
     BatchNorm,
     "no-scale-or-shift-in-evaluation",
-    "In evaluation you leave out gamma and beta.",
+    "In evaluation gamma and beta have no effect.",
     hint="The two modes differ only in where their statistics come from.",
 )
 class NoScaleOrShiftInEvaluation(Stepwise):
@@ -240,7 +240,7 @@ class RunningStatisticsNeverMove(Stepwise):
 @mistake(
     BatchNorm,
     "running-statistics-replaced",
-    "Your running statistics are simply those of the last training batch.",
+    "In evaluation your statistics are simply those of the last training batch.",
     hint="Where does the momentum enter?",
 )
 class RunningStatisticsReplaced(Stepwise):
@@ -251,7 +251,7 @@ class RunningStatisticsReplaced(Stepwise):
 @mistake(
     BatchNorm,
     "running-statistics-move-twice",
-    "Your running statistics move twice for each training batch.",
+    "Your running statistics move as far in one training batch as they should in two.",
     hint="Does something other than the forward pass update them, or run that pass again?",
 )
 class RunningStatisticsMoveTwice(Stepwise):
@@ -263,7 +263,7 @@ class RunningStatisticsMoveTwice(Stepwise):
 @mistake(
     BatchNorm,
     "running-deviation",
-    "Your running variance averages the standard deviation.",
+    "In evaluation your variance is a running average of the standard deviation.",
     hint="Evaluation takes a root of what you store. Has one been taken already?",
 )
 class RunningDeviation(Stepwise):
@@ -300,7 +300,7 @@ class EvaluationMovesStatistics(Stepwise):
 @mistake(
     BatchNorm,
     "statistics-held-constant",
-    "Your input gradient treats the batch's mean and variance as constants.",
+    "Your input gradient is as if the batch's mean and variance were constants.",
     hint="Changing one input moves both, and so moves every output of its channel.",
 )
 class StatisticsHeldConstant(Stepwise):
@@ -345,7 +345,7 @@ class CountIsBatchSize(Stepwise):
 @mistake(
     BatchNorm,
     "input-gradient-without-gamma",
-    "Your input gradient leaves out gamma.",
+    "Your input gradient is the right one divided by gamma.",
     hint="It starts at 1, which hides this at first. What lies between the normalized values and "
     "the output?",
 )

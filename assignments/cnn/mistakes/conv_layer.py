@@ -44,7 +44,7 @@ class CrossCorrelation(Conv2D):
 @mistake(
     Conv2D,
     "no-bias",
-    "Your outputs leave out the biases.",
+    "Your outputs are the right ones without the biases.",
     hint="They start at zero, which hides this at first. What should an image of zeros give?",
 )
 class NoBias(Conv2D):
@@ -99,7 +99,7 @@ class NoPadding(Conv2D):
 @mistake(
     Conv2D,
     "input-gradient-kernel-not-flipped",
-    "Your input gradient uses the kernels the same way up as the forward pass.",
+    "Your input gradient is that of kernels turned by half a turn.",
     hint="Compare the signs of u and v in the formulas for the output and for the input gradient.",
 )
 class InputGradientKernelNotFlipped(Conv2D):
@@ -123,7 +123,8 @@ class InputGradientChannelsNotSwapped(Conv2D):
 @mistake(
     Conv2D,
     "input-gradient-channels-reshaped",
-    "Your input gradient pairs the wrong channels: the kernels were reshaped to (d, c, k, k).",
+    "Your input gradient pairs the wrong channels, as if the kernels were reshaped to (d, c, k, "
+    "k).",
     hint="A reshape keeps the order of the numbers. Which operation exchanges two axes?",
 )
 class InputGradientChannelsReshaped(Conv2D):
@@ -159,7 +160,8 @@ class KernelGradientFlipped(Adjusted):
 @mistake(
     Conv2D,
     "kernel-gradient-nothing-flipped",
-    "Your kernels_grad is a convolution of the inputs with grad_outputs, neither of them flipped.",
+    "Your kernels_grad equals a convolution of the inputs with grad_outputs, neither of them "
+    "flipped.",
     hint="In the formula, i and j run the same way in both arrays. What does `convolve` do to its "
     "second argument?",
 )

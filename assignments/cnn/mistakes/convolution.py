@@ -14,8 +14,8 @@ def margins(before: int, after: int) -> list[tuple[int, int]]:
 @mistake(
     convolve_numpy,
     "cross-correlation",
-    "You do not flip the kernel. That is cross-correlation, which PyTorch calls convolution. This "
-    "course asks for true convolution.",
+    "Your result is that of an unflipped kernel. That is cross-correlation, which PyTorch calls "
+    "convolution. This course asks for true convolution.",
     hint="In the handout's example, which entry of the kernel meets the window's top left pixel?",
     convention=True,
 )
@@ -26,7 +26,7 @@ def cross_correlation(inputs: Array, kernels: Array, padding: int) -> Array:
 @mistake(
     convolve_numpy,
     "only-rows-flipped",
-    "You flip the kernel from top to bottom, but not from left to right.",
+    "Your result is that of a kernel flipped from top to bottom, but not from left to right.",
     hint="How many of the kernel's indices run backwards in the formula?",
 )
 def only_rows_flipped(inputs: Array, kernels: Array, padding: int) -> Array:
@@ -36,7 +36,7 @@ def only_rows_flipped(inputs: Array, kernels: Array, padding: int) -> Array:
 @mistake(
     convolve_numpy,
     "only-columns-flipped",
-    "You flip the kernel from left to right, but not from top to bottom.",
+    "Your result is that of a kernel flipped from left to right, but not from top to bottom.",
     hint="How many of the kernel's indices run backwards in the formula?",
 )
 def only_columns_flipped(inputs: Array, kernels: Array, padding: int) -> Array:
@@ -46,7 +46,7 @@ def only_columns_flipped(inputs: Array, kernels: Array, padding: int) -> Array:
 @mistake(
     convolve_numpy,
     "all-axes-flipped",
-    "You flip the kernels along all four axes, so the channels are reversed too.",
+    "Your result is that of kernels flipped along all four axes, the channels too.",
     hint="What does np.flip do when it is given no axis?",
 )
 def all_axes_flipped(inputs: Array, kernels: Array, padding: int) -> Array:
@@ -56,7 +56,8 @@ def all_axes_flipped(inputs: Array, kernels: Array, padding: int) -> Array:
 @mistake(
     convolve_numpy,
     "input-channels-flipped",
-    "You reverse each kernel's input channels as well as its rows and columns.",
+    "Your result is that of kernels whose input channels are reversed as well as their rows and "
+    "columns.",
     hint="Which axes of one kernel lie in the plane of the image?",
 )
 def input_channels_flipped(inputs: Array, kernels: Array, padding: int) -> Array:
@@ -66,7 +67,8 @@ def input_channels_flipped(inputs: Array, kernels: Array, padding: int) -> Array
 @mistake(
     convolve_numpy,
     "wrong-axes-flipped",
-    "You reverse the kernels' two channel axes, and leave their rows and columns as they are.",
+    "Your result is that of kernels whose two channel axes are reversed, and not their rows and "
+    "columns.",
     hint="The kernels are (c, d, kh, kw). Which axes does your flip reach?",
 )
 def wrong_axes_flipped(inputs: Array, kernels: Array, padding: int) -> Array:
@@ -76,7 +78,7 @@ def wrong_axes_flipped(inputs: Array, kernels: Array, padding: int) -> Array:
 @mistake(
     convolve_numpy,
     "transposed-not-flipped",
-    "You transpose the kernel instead of flipping it.",
+    "Your result is that of a kernel that is transposed instead of flipped.",
     hint="A flip is a half turn: it takes the top left entry to the bottom right.",
 )
 def transposed_not_flipped(inputs: Array, kernels: Array, padding: int) -> Array:
@@ -117,7 +119,7 @@ def padded_on_one_side(inputs: Array, kernels: Array, padding: int) -> Array:
 @mistake(
     convolve_numpy,
     "image-in-the-corner",
-    "Your padded image has the right size, but all the zeros lie below and to the right.",
+    "Your result is shifted, as if all of the padding lay below and to the right.",
     hint="At which row and column of the padded array should the image start?",
 )
 def image_in_the_corner(inputs: Array, kernels: Array, padding: int) -> Array:
@@ -200,8 +202,8 @@ def channels_last(inputs: Array, kernels: Array, padding: int) -> Array:
 @mistake(
     convolve_numpy,
     "channels-reshaped-into-place",
-    "Your result has the right numbers in the wrong places: (n, h, w, c) was reshaped to (n, c, h, "
-    "w).",
+    "Your result has the right numbers in the wrong places, as if (n, h, w, c) were reshaped to "
+    "(n, c, h, w).",
     hint="A reshape keeps the order of the numbers. Which operation moves an axis?",
 )
 def channels_reshaped_into_place(inputs: Array, kernels: Array, padding: int) -> Array:

@@ -36,7 +36,7 @@ class Windowed(Pooling2D):
 @mistake(
     Pooling2D,
     "always-maximum",
-    'You take the maximum in "avg" mode too.',
+    'You return each window\'s maximum in "avg" mode too.',
     hint="Where does your code look at `pool_mode`?",
 )
 class AlwaysMaximum(Windowed):
@@ -199,7 +199,7 @@ class WinnerTransposed(Windowed):
 @mistake(
     Pooling2D,
     "winner-column-modulo-two",
-    "You find the maximum's column as if every window were 2 wide.",
+    "The gradient lands in the column that the maximum would have if every window were 2 wide.",
     hint="Look for a 2 in your code that should follow the pool size.",
 )
 class WinnerColumnModuloTwo(Windowed):
@@ -234,7 +234,8 @@ class GradientTimesMaximum(Windowed):
 @mistake(
     Pooling2D,
     "gradient-tiled",
-    "You repeat grad_outputs as a whole across the image, not entry by entry.",
+    "Your gradient is spread as if grad_outputs were repeated as a whole across the image, not "
+    "entry by entry.",
     hint="Compare np.tile with np.repeat on a short row.",
 )
 class GradientTiled(Windowed):

@@ -35,9 +35,7 @@ class _Steps(GraphModel):
 
 
 TWO_CONSUMERS = "If s feeds 2s + 3s, what is the derivative with respect to s?"
-REPLACED = (
-    "When a node feeds several others, each gradient that comes back replaces the one before."
-)
+REPLACED = "When a node feeds several others, only the last gradient that comes back counts."
 
 
 @mistake(GraphModel, "only-last-gradient-kept", REPLACED, hint=TWO_CONSUMERS)
@@ -79,7 +77,7 @@ class LastGradientFromZerosOtherOrder(_OtherOrder, LastGradientFromZeros):
 @mistake(
     GraphModel,
     "only-first-gradient-kept",
-    "When a node feeds several others, you use only the first gradient that comes back.",
+    "When a node feeds several others, only the first gradient that comes back counts.",
     hint=TWO_CONSUMERS,
 )
 class FirstGradient(_Steps):
@@ -101,7 +99,7 @@ class AveragedGradients(_Steps):
 @mistake(
     GraphModel,
     "backward-once-per-consumer",
-    "You run a node's backward once for each gradient that reaches it.",
+    "Your gradients are as if a node's backward ran once for each gradient that reaches it.",
     hint="Each call overwrites the parameter gradients and adds the node's penalty again. "
     "What should happen to the gradients before the node sees them?",
 )
@@ -192,7 +190,7 @@ class Copies(GraphModel):
 @mistake(
     GraphModel,
     "values-lost-in-packing",
-    "You hand the layers views of the buffers without first copying their values in.",
+    "The layers get views of the buffers, but their own values are lost.",
     hint="What do the buffers hold when pack_impl is first called?",
 )
 class ValuesLost(GraphModel):

@@ -30,7 +30,7 @@ class Interleaved(RotaryEmbedding):
 @mistake(
     RotaryEmbedding,
     "positions-ignored",
-    "You count the positions from 0, whichever are given.",
+    "Your output is that of positions from 0, whichever are given.",
     hint="Where in the text is a token that is fed by itself?",
 )
 class FromZero(RotaryEmbedding):
@@ -102,7 +102,7 @@ class MaskFromStart(GroupedQueryAttention):
 @mistake(
     GroupedQueryAttention,
     "scores-not-scaled",
-    "Your scores are the plain dot products of queries and keys.",
+    "Your attention is that of the plain dot products of queries and keys, with no scale.",
     hint="How does the size of a dot product grow with the length of its vectors?",
 )
 class NotScaled(GroupedQueryAttention):
@@ -153,7 +153,7 @@ def online(q: Array, k: Array, v: Array, size: int, corrects_total: bool) -> Arr
 @mistake(
     blockwise_attention,
     "nothing-corrected",
-    "When the maximum rises, you leave both sums as they were measured from the old one.",
+    "When the maximum rises, both sums stay as they were measured from the old one.",
     hint="By which factor does an earlier term change when m becomes m′?",
 )
 def nothing_corrected(q: Array, k: Array, v: Array, block_size: int) -> Array:
@@ -190,7 +190,7 @@ def starts_at_zero(q: Array, k: Array, v: Array, block_size: int) -> Array:
 @mistake(
     blockwise_attention,
     "softmax-per-block",
-    "You take a softmax within each block, and add the blocks' outputs.",
+    "Your output is the sum of the blocks' outputs, each with a softmax of its own.",
     hint="Over which keys should the weights add up to 1?",
 )
 def softmax_per_block(q: Array, k: Array, v: Array, block_size: int) -> Array:
@@ -201,7 +201,7 @@ def softmax_per_block(q: Array, k: Array, v: Array, block_size: int) -> Array:
 @mistake(
     blockwise_attention,
     "scores-not-scaled",
-    "Your scores are the plain dot products of queries and keys.",
+    "Your attention is that of the plain dot products of queries and keys, with no scale.",
     hint="How does the size of a dot product grow with the length of its vectors?",
 )
 def not_scaled(q: Array, k: Array, v: Array, block_size: int) -> Array:

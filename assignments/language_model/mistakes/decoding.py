@@ -82,7 +82,7 @@ class Forgetful(Decoder):
 @mistake(
     Decoder,
     "no-final-norm",
-    "You make the logits from the last block's output without normalizing it.",
+    "Your logits are those of the last block's output before it is normalized.",
     hint="Which of the decoder's attributes have you not used?",
 )
 class NoFinalNorm(Decoder):

@@ -98,7 +98,7 @@ class SigmoidGate(SwiGLU):
 @mistake(
     SwiGLU,
     "projections-swapped",
-    "You apply the SiLU to the projection by `up_weights`, not to the gate's.",
+    "The SiLU acts on the projection by `up_weights`, not on the gate's.",
     hint="Which matrix makes the scores a?",
 )
 class Swapped(SwiGLU):
@@ -156,7 +156,7 @@ class GatePathOnly(SwiGLU):
 @mistake(
     LoRA,
     "not-divided-by-rank",
-    "You scale the adapter by alpha alone.",
+    "Your adapter is scaled by alpha alone.",
     hint="How does s depend on the rank?",
 )
 class AlphaAlone(LoRA):

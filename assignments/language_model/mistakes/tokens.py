@@ -80,7 +80,7 @@ def characters_for_bytes(text: str, count: int) -> list[Pair]:
 @mistake(
     Tokenizer,
     "leftmost-pair",
-    "You merge the leftmost pair that has a rank, not the one whose rank is lowest.",
+    "You merge another pair before the one whose rank is lowest.",
     hint="In which order did the training text get its merges?",
 )
 class Leftmost(Tokenizer):

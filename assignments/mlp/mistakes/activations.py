@@ -66,7 +66,7 @@ class GradientNotMasked(ReLU):
 @mistake(
     ReLU,
     "masks-by-gradient",
-    "You apply ReLU to the gradient itself, zeroing it where it is negative.",
+    "Your backward pass zeroes the gradient where it is negative itself, whatever the input was.",
     hint="A gradient may well be negative. Whose sign decides whether a unit was active?",
 )
 class MasksByGradient(ReLU):
@@ -125,7 +125,7 @@ def normalized(weights: Array, axis: int | None = 1) -> Array:
 @mistake(
     Softmax,
     "no-shift",
-    "You exponentiate the raw scores, which overflows for large ones.",
+    "Large scores overflow, as they do when they are exponentiated without a shift.",
     hint="Softmax does not change when a constant is added to a row. Which constant keeps exp "
     "small?",
 )
@@ -241,7 +241,7 @@ class GradientPassedThrough(Softmax):
 @mistake(
     Softmax,
     "denominator-held-constant",
-    "Your backward pass treats the row's sum as a constant.",
+    "Your gradient is the one that you would get if the row's sum were a constant.",
     hint="The denominator depends on every score too. Each row of the right gradient adds up to 0.",
 )
 class DenominatorHeldConstant(Softmax):
@@ -252,7 +252,7 @@ class DenominatorHeldConstant(Softmax):
 @mistake(
     Softmax,
     "unweighted-sum",
-    "You subtract the plain sum of each row of grad_outputs.",
+    "The sum that you subtract is that of each row of grad_outputs, with no weights.",
     hint="Write out the sum over j in the chain rule. What multiplies each upstream entry?",
 )
 class UnweightedSum(Softmax):

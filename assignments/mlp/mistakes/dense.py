@@ -22,7 +22,7 @@ class Adjusted(Dense):
 @mistake(
     Dense,
     "no-bias",
-    "Your outputs leave out the biases.",
+    "Your outputs are the right ones without the biases.",
     hint="They start at zero, which hides this at first. What should an input of zeros give?",
 )
 class NoBias(Dense):
@@ -57,7 +57,7 @@ class WeightsTransposed(Dense):
 @mistake(
     Dense,
     "first-weights-kept",
-    "You keep using the first weights after an update has replaced them.",
+    "Your results still follow the first weights after an update has replaced them.",
     hint="An update binds a new array to `self.weights`. Do you hold on to the old one?",
 )
 class FirstWeightsKept(Dense):

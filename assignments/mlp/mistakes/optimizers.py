@@ -43,7 +43,7 @@ class ReturnsTheStep(SGD):
 @mistake(
     SGD,
     "returns-the-scaled-gradient",
-    "You return the scaled gradient, and the old parameter plays no part.",
+    "What you return is the scaled gradient, with nothing of the old parameter in it.",
     hint="The layer stores what the updater returns. What should a gradient of 0 give?",
 )
 class ReturnsTheScaledGradient(SGD):
@@ -93,7 +93,7 @@ class Stepping(SGDMomentum):
 @mistake(
     SGDMomentum,
     "velocity-forgotten",
-    "Your steps are those of plain SGD: no velocity survives from one call to the next.",
+    "Your steps are those of plain SGD, as if no velocity survived from one call to the next.",
     hint="Where is the velocity set to zero, and where is its new value kept?",
 )
 class VelocityForgotten(Stepping):
@@ -104,7 +104,7 @@ class VelocityForgotten(Stepping):
 @mistake(
     SGDMomentum,
     "momentum-times-parameter",
-    "You multiply the parameter by the momentum, so it shrinks even with no gradient.",
+    "Your parameter is multiplied by the momentum, so it shrinks even with no gradient.",
     hint="Which quantity should fade a little at every step?",
 )
 class MomentumTimesParameter(Stepping):
@@ -174,7 +174,7 @@ class StepsWithOldVelocity(Stepping):
 @mistake(
     SGDMomentum,
     "rate-applied-twice",
-    "The learning rate is applied twice: in the velocity, and again in the step.",
+    "Your steps are the right ones multiplied by the learning rate once more.",
     hint="The first step should equal that of plain SGD. Does yours?",
 )
 class RateAppliedTwice(Stepping):
@@ -198,7 +198,7 @@ class SGDMomentumNoLearningRate(Stepping):
 @mistake(
     SGDMomentum,
     "remembers-one-step",
-    "You remember only the previous gradient, so the third step is the first wrong one.",
+    "Only the previous gradient still counts in a step, so the third step is the first wrong one.",
     hint="The velocity should hold a trace of every earlier gradient. What do you store?",
 )
 class RemembersOneStep(Stepping):
@@ -233,7 +233,7 @@ class MomentumScalesGradient(Stepping):
 @mistake(
     SGDMomentum,
     "velocity-never-fades",
-    "Your velocity adds up all the steps, and the momentum plays no part.",
+    "Your velocity adds up all the steps, as if the momentum were 1.",
     hint="What should happen to the velocity once the gradients become 0?",
 )
 class VelocityNeverFades(Stepping):

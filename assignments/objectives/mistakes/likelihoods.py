@@ -36,7 +36,8 @@ floored_only_at_zero = partial(
 denominator_not_floored = partial(
     mistake,
     id="denominator-not-floored",
-    explanation="Your gradient divides by zero when a prediction is at an end of its range.",
+    explanation="Your gradient becomes far too large when a prediction is at or near an end of "
+    "its range.",
     hint="The value has a floor. Where does the gradient need one?",
 )
 probabilities_clipped = partial(
@@ -73,7 +74,7 @@ def one_hot(labels: Array, logits: Array) -> Array:
 @mistake(
     BinaryCrossentropy,
     "second-term-missing",
-    "You count only −y·log p, so a confident yes costs nothing when the answer is no.",
+    "Your value is −y·log p alone, so a confident yes costs nothing when the answer is no.",
     hint="In the categorical loss, the other classes have columns of their own. Where is no here?",
 )
 class OnlyYes(BinaryCrossentropy):
@@ -98,7 +99,8 @@ class HardTargets(BinaryCrossentropy):
 @mistake(
     BinaryCrossentropy,
     "arguments-swapped",
-    "You take the first argument for the predictions. PyTorch does, but this interface does not.",
+    "The targets and the predictions have changed places. PyTorch takes the predictions first, "
+    "but this interface does not.",
     hint="Which of the two comes first in `value_impl`, and which goes inside the logarithms?",
     convention=True,
 )
@@ -304,7 +306,7 @@ class BinaryOverClasses(SoftmaxCrossentropy):
 @mistake(
     SoftmaxCrossentropy,
     "clipped-probability",
-    "You guard the logarithm with machine epsilon, so no sample can cost more than 36.04.",
+    "No sample costs more than 36.04, as if the logarithm were guarded with machine epsilon.",
     hint="For logits [0, −100] and label 1 the loss is 100. Can you get there without forming p?",
 )
 class ClippedProbability(SoftmaxCrossentropy):

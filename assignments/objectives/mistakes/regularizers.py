@@ -21,7 +21,7 @@ class MeanPenalty(L1L2):
 @mistake(
     L1L2,
     "value-is-a-mean-without-rates",
-    "Your value averages the elements, and is not multiplied by l1 or l2.",
+    "Your value is an average of the elements, on which l1 and l2 have no effect.",
     hint="If a rate doubles, what should its term do? And if the array is twice as large?",
 )
 class MeanWithoutRates(L1L2):

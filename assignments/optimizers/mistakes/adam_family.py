@@ -170,7 +170,8 @@ class EpsBeforeCorrection(AdamRules, Adam):
 @mistake(
     Adam,
     "corrected-averages-stored",
-    "You store the corrected averages as the state, so the corrections pile up from step to step.",
+    "Your corrections pile up from step to step, as if the corrected averages were kept as the "
+    "state.",
     hint="Does the next step's formula start from m, or from m with a hat?",
 )
 class CorrectionsStored(Uncorrected, Adam):
@@ -210,7 +211,7 @@ class AdamWEpsInside(EpsInside, AdamWRules): ...
 @mistake(
     AdamW,
     "decay-added-to-gradient",
-    "You add the decay to the gradient before averaging. That is Adam with an L2 penalty.",
+    "Your steps are those of Adam with an L2 penalty: the decay goes into the averages.",
     hint="Should m and v know anything about weight_decay?",
 )
 class CoupledDecay(AdamRules, AdamW):

@@ -13,7 +13,8 @@ from solution.optimizers import Adagrad, Adam, AdamW, Nadam, Nesterov, RMSprop
 state_reset = partial(
     mistake,
     id="state-reset-every-step",
-    explanation="Each of your steps is computed as though it were the first: no state survives.",
+    explanation="Each of your steps is what it would be if it were the first, as if no state "
+    "survived.",
     hint="Where is the state created, and does the next call see what this call assigned?",
 )
 state_shared = partial(

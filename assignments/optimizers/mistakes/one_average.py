@@ -55,7 +55,7 @@ class RMSpropRules(OneState, RMSprop):
 @mistake(
     Nesterov,
     "no-look-ahead",
-    "You step along the present velocity, which is ordinary momentum.",
+    "Your steps are those of ordinary momentum, with no look ahead.",
     hint="Does your step use the velocity from before this gradient, or from after it?",
 )
 class PlainMomentum(NesterovRules):
@@ -77,7 +77,7 @@ class VelocityTwice(NesterovRules):
 @mistake(
     Nesterov,
     "velocity-starts-at-gradient",
-    "Your velocity already holds the first gradient before the first step adds it.",
+    "Your steps are as if the velocity held the first gradient before the first step adds it.",
     hint="What is the velocity before any gradient has been seen?",
 )
 class RunningStart(Nesterov):
@@ -178,7 +178,7 @@ class RMSpropWithoutRoot(RMSpropRules):
 @mistake(
     RMSprop,
     "average-stays-zero",
-    "You divide by eps alone: the average in your denominator is always zero.",
+    "Your steps are divided by eps alone, as if the average were always zero.",
     hint="You may be computing a new average. Which variable does the step read?",
 )
 class AverageStaysZero(RMSpropRules):
@@ -189,7 +189,7 @@ class AverageStaysZero(RMSpropRules):
 @mistake(
     RMSprop,
     "average-stays-zero-under-root",
-    "You divide by the root of eps alone: the average in your denominator is always zero.",
+    "Your steps are divided by the root of eps alone, as if the average were always zero.",
     hint="Which variable does the step read? And is eps added before the root or after it?",
 )
 class AverageStaysZeroUnderRoot(AverageStaysZero):
@@ -224,7 +224,7 @@ class DecayedSum(RMSpropRules):
 @mistake(
     RMSprop,
     "alpha-ignored",
-    "Your average always keeps 0.9 of its old value, whatever alpha is.",
+    "Your average keeps 0.9 of its old value, even when another alpha is asked for.",
     hint="Where does the constructor keep the share that was asked for?",
 )
 class FixedAlpha(RMSpropRules):

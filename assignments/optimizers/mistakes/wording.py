@@ -21,31 +21,31 @@ eps_as_floor = partial(
 no_root = partial(
     mistake,
     id="no-square-root",
-    explanation="You divide by the squared gradients themselves, without taking a root.",
+    explanation="Your steps are divided by the squared gradients themselves, not by their root.",
     hint="If every gradient were ten times larger, should the step change?",
 )
 no_bias_correction = partial(
     mistake,
     id="no-bias-correction",
-    explanation="You step with the raw averages, which are too small during the first steps.",
+    explanation="Your steps are those of the uncorrected averages, which are too small at first.",
     hint="The first step should be as long as the rate. Which m and v does your step read?",
 )
 counter_stuck = partial(
     mistake,
     id="step-counter-stuck",
-    explanation="Your averages advance, but your step number stays at 1.",
+    explanation="Your averages advance, but they are always corrected as in the first step.",
     hint="Print t in each call. Does the next call see what this one assigned?",
 )
 counter_capped = partial(
     mistake,
     id="step-counter-capped",
-    explanation="Your step number stops rising at 100.",
+    explanation="Your corrections stop changing at step 100.",
     hint="How close to 0 is 0.999 to the power of 100?",
 )
 counter_ahead = partial(
     mistake,
     id="step-counter-ahead",
-    explanation="Your step number is one too high: the first step uses t = 2.",
+    explanation="Your corrections are one step ahead: the first is that of t = 2.",
     hint="What does your counter start at, and is it raised before or after it is used?",
 )
 counter_shared = partial(

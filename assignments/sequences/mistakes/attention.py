@@ -29,7 +29,7 @@ def attend(layer: MultiHeadAttention, weigh: Callable[[Array, Array], Array]) ->
 @mistake(
     MultiHeadAttention,
     "scores-not-scaled",
-    "Your scores are the plain dot products of queries and keys.",
+    "Your attention is that of the plain dot products of queries and keys, with no scale.",
     hint="How does the size of a dot product grow with the length of its vectors?",
 )
 class NotScaled(MultiHeadAttention):
@@ -84,7 +84,7 @@ class HidesThePast(MultiHeadAttention):
 @mistake(
     MultiHeadAttention,
     "masked-scores-are-zero",
-    "You set the scores of later positions to 0, so they still get attention.",
+    "Later positions count with a score of 0, so they still get attention.",
     hint="What weight does softmax give to a score of 0? Which score would get none?",
 )
 class ZeroScores(MultiHeadAttention):
@@ -95,7 +95,7 @@ class ZeroScores(MultiHeadAttention):
 @mistake(
     MultiHeadAttention,
     "masked-after-softmax",
-    "You mask after the softmax, so a position's weights no longer add up to 1.",
+    "Later positions get no attention, but a position's weights no longer add up to 1.",
     hint="The later positions are still in the softmax's denominator.",
 )
 class MaskedLate(MultiHeadAttention):
@@ -132,7 +132,7 @@ class NoShift(MultiHeadAttention):
 @mistake(
     MultiHeadAttention,
     "heads-by-reshape-alone",
-    "You reshape straight to (n, heads, t, head_size), which mixes up positions and heads.",
+    "Positions and heads are mixed up, as by a reshape straight to (n, heads, t, head_size).",
     hint="A reshape keeps the order of the entries. Which axis is being cut into heads?",
 )
 class ReshapeAlone(MultiHeadAttention):

@@ -56,7 +56,7 @@ class RepeatsAveraged(Embedding):
 @mistake(
     Embedding,
     "counted-from-one",
-    "For token k you look up row k - 1.",
+    "Token k gets row k - 1.",
     hint="Which is the smallest token, and which row is its own?",
 )
 class CountedFromOne(Embedding):

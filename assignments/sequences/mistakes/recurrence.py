@@ -49,7 +49,7 @@ class NotTransposed(RNN):
 @mistake(
     RNN,
     "only-last-output",
-    "You use grad_outputs at the last step only.",
+    "Only the last step of grad_outputs counts in your gradients.",
     hint="The layer returns the state of every step, and the loss may depend on any of them.",
 )
 class OnlyLastOutput(RNN):
@@ -183,7 +183,7 @@ class Overflows(LSTM):
 @mistake(
     LSTM,
     "no-gradient-through-hidden-state",
-    "Your backward pass follows the cell through time, but not the hidden state.",
+    "Your gradient reaches earlier steps through the cell, but not through the hidden state.",
     hint="A step hands two arrays to the next. How many gradients come back?",
 )
 class HiddenCut(LSTM):
@@ -209,7 +209,7 @@ def unroll(layer: LSTM, grad_outputs: Array, carry: Callable[[Array, Array], Arr
 @mistake(
     LSTM,
     "no-gradient-through-cell",
-    "Your backward pass follows the hidden state through time, but not the cell.",
+    "Your gradient reaches earlier steps through the hidden state, but not through the cell.",
     hint="A step hands two arrays to the next. How many gradients come back?",
 )
 class CellCut(LSTM):
@@ -220,7 +220,7 @@ class CellCut(LSTM):
 @mistake(
     LSTM,
     "cell-gradient-not-gated",
-    "You hand the cell's gradient to the step before unchanged.",
+    "The cell's gradient reaches the step before unchanged.",
     hint="What multiplies the old cell in the forward pass?",
 )
 class NotGated(LSTM):

@@ -19,7 +19,8 @@ def right_backward(ctx: Any, grad_outputs: Tensor) -> list[Any]:
 @mistake(
     Conv2dFunction,
     "kernel-flipped",
-    "You flip the kernels, as the true convolution of cnn does. PyTorch does not.",
+    "Your output is that of flipped kernels, as in the true convolution of cnn. PyTorch does not "
+    "flip them.",
     hint="Which weight meets the top left pixel of a window?",
     convention=True,
 )
@@ -50,8 +51,8 @@ class HeightAndWidthSwapped(Conv2dFunction):
 @mistake(
     Conv2dFunction,
     "reshaped-not-permuted",
-    "Your output has the right values in the wrong places: the filters were the last axis, and "
-    "you reshaped as if they came before the windows.",
+    "Your output has the right values in the wrong places, as if the filters were the last axis "
+    "when it was reshaped.",
     hint="reshape never changes the order of the elements. Which operation does?",
 )
 class ReshapedNotPermuted(Conv2dFunction):

@@ -30,7 +30,7 @@ class BiasIgnored(LinearFunction):
 @mistake(
     LinearFunction,
     "weight-in-by-out",
-    "You read the weight as (in, out), as Dense does in mlp. In PyTorch it is (out, in).",
+    "Your output treats the weight as (in, out), as Dense does in mlp. In PyTorch it is (out, in).",
     hint="Which axis of the weight has the length of an input row?",
     convention=True,
 )

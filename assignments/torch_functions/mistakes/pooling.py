@@ -102,7 +102,8 @@ class GradientSpreadEvenly(KeepsWindows):
 @mistake(
     MaxPool2dFunction,
     "column-from-window-height",
-    "You find the winner's column with the window's height, which only square windows hide.",
+    "The gradient lands as if the winner's column were found with the window's height, which only "
+    "square windows hide.",
     hint="A window is flattened row by row. After how many elements does a new row begin?",
 )
 class ColumnFromWindowHeight(KeepsWindows):
@@ -116,7 +117,7 @@ class ColumnFromWindowHeight(KeepsWindows):
 @mistake(
     MaxPool2dFunction,
     "column-for-width-two",
-    "You find the winner's column as if every window were two wide.",
+    "The gradient lands in the column that the winner would have if every window were two wide.",
     hint="In a 3 × 3 window, which column holds element number 2?",
 )
 class ColumnForWidthTwo(KeepsWindows):

@@ -150,7 +150,7 @@ class BatchStatisticsAlways(BatchNorm1D):
 @mistake(
     BatchNorm1D,
     "statistics-treated-as-constants",
-    "Your input gradient treats the batch's mean and variance as constants.",
+    "Your input gradient is as if the batch's mean and variance were constants.",
     hint="When one sample moves, which other outputs of the batch move with it?",
 )
 class ConstantStatistics(BatchNorm1D):

@@ -80,7 +80,7 @@ def _scaled(x: Array, x_train: Array, scale: Array) -> Array:
 @mistake(
     standardize,
     "own-statistics",
-    "You take the mean and the deviation from x itself.",
+    "Your result is standardized by the mean and the deviation of x itself.",
     hint="Test data must go through the same map as the training data. Which array sets it?",
 )
 def own_statistics(x: Array, x_train: Array) -> Array:
@@ -132,7 +132,7 @@ def divided_by_zero(x: Array, x_train: Array) -> Array:
 @mistake(
     standardize,
     "small-number-added-to-deviation",
-    "You add 1e-8 to the deviation, so a feature that was constant in x_train can become huge.",
+    "A feature that was constant in x_train is divided by 1e-8, so it can become huge.",
     hint="What should such a feature be divided by?",
 )
 def small_number_added(x: Array, x_train: Array) -> Array:
@@ -153,7 +153,7 @@ def compared_with_zero(x: Array, x_train: Array) -> Array:
 @mistake(
     standardize,
     "small-spread-taken-for-constant",
-    "You leave a feature unscaled when it varies only a little.",
+    "A feature that varies only a little is left unscaled.",
     hint="How small can the deviation of a varying feature be, and how large is a rounding error?",
 )
 def loose_threshold(x: Array, x_train: Array) -> Array:
@@ -164,7 +164,7 @@ def loose_threshold(x: Array, x_train: Array) -> Array:
 @mistake(
     standardize,
     "constant-judged-by-two-samples",
-    "You take a feature for constant when its first and last samples agree.",
+    "You leave a feature unscaled that varies, but whose first and last samples agree.",
     hint="A pixel near the edge is black in nearly every image. How many must you look at?",
 )
 def first_and_last(x: Array, x_train: Array) -> Array:

@@ -277,7 +277,7 @@ class NegativeSine(SineCLR):
 @mistake(
     SineCLR,
     "angle-not-scaled",
-    "You take the sine of the triangle itself, so the rate turns back before it reaches max_lr.",
+    "Your rate follows the sine of the triangle itself, so it turns back before it reaches max_lr.",
     hint="At which angle does a sine reach 1?",
 )
 class UnscaledSine(SineCLR):

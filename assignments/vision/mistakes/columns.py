@@ -66,7 +66,8 @@ def channels_last(inputs: Array, kernel_size: Size, stride: Size = 1, padding: S
 @mistake(
     im2col,
     "contiguous-inputs-assumed",
-    "You read the inputs' memory as if it were in row-major order, which a view need not be.",
+    "Your columns are as if the inputs' memory were in row-major order, which a view's need not "
+    "be.",
     hint="Compare x.strides with x.T.strides. Do your strides come from the array or its shape?",
 )
 def contiguous(inputs: Array, kernel_size: Size, stride: Size = 1, padding: Size = 0) -> Array:
@@ -87,8 +88,8 @@ def windows_as_rows(inputs: Array, kernel_size: Size, stride: Size = 1, padding:
 @mistake(
     im2col,
     "reshaped-without-transposing",
-    "You have the right windows, but you reshape them while the position axes still come "
-    "before the window's axes, so each column mixes several windows.",
+    "Each column mixes several windows, as if they were reshaped while the position axes still "
+    "came before the window's axes.",
     hint="reshape never reorders. Write down the order of your six axes, and the order needed.",
 )
 def not_transposed(inputs: Array, kernel_size: Size, stride: Size = 1, padding: Size = 0) -> Array:
@@ -119,7 +120,7 @@ def stride_ignored(inputs: Array, kernel_size: Size, stride: Size = 1, padding: 
 @mistake(
     im2col,
     "padding-on-one-side",
-    "All of your padding is below and to the right of the image.",
+    "Your windows are shifted, as if all of the padding were below and to the right of the image.",
     hint="With padding 1, what should the first window's top-left entry be?",
 )
 def padded_at_end(inputs: Array, kernel_size: Size, stride: Size = 1, padding: Size = 0) -> Array:
@@ -168,7 +169,7 @@ def overlaps_averaged(
 @mistake(
     col2im,
     "padding-cropped-on-one-side",
-    "You take all of the padding off the bottom and the right, so the image is shifted.",
+    "Your image is shifted, as if all of the padding came off the bottom and the right.",
     hint="Where in the padded image is the real image's top-left pixel?",
 )
 def cropped_on_one_side(

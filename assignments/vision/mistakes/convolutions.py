@@ -60,8 +60,8 @@ def accumulating(layer: Convolution) -> Iterator[None]:
 @mistake(
     StridedConv2D,
     "kernels-flipped",
-    "You flip the kernels, which is true convolution, as in the cnn assignment. This layer "
-    "follows PyTorch and cross-correlates.",
+    "Your output is that of flipped kernels, which is true convolution, as in the cnn assignment. "
+    "This layer follows PyTorch and cross-correlates.",
     hint="Which pixel of a window should the kernel's top-left entry multiply?",
     convention=True,
 )
@@ -129,7 +129,7 @@ class GradientOverwritten(StridedConv2D):
 @mistake(
     StridedConv2D,
     "padding-cropped-on-one-side",
-    "Your input gradient is shifted: all of the padding came off the bottom and the right.",
+    "Your input gradient is shifted, as if all of the padding came off the bottom and the right.",
     hint="Where in the padded gradient is the real image's top-left pixel?",
 )
 class CroppedOnOneSide(StridedConv2D):
@@ -223,8 +223,7 @@ class BiasWithEveryStamp(ConvTranspose2D):
 @mistake(
     ConvTranspose2D,
     "output-padding-left-empty",
-    "You crop the padding first and then append output_padding as empty rows and columns, "
-    "although stamps reach into them.",
+    "The rows and columns of output_padding are empty, although stamps reach into them.",
     hint="output_padding only moves the place where the bottom and right edges are cut.",
 )
 class OutputPaddingEmpty(ConvTranspose2D):

@@ -66,8 +66,8 @@ class StartsAtZero(ArgmaxPool):
 @mistake(
     MaxPool2D,
     "column-from-window-height",
-    "You find the winner's column from its flat index with the window's height, which works "
-    "only for square windows.",
+    "The gradient lands as if the winner's column came from its flat index and the window's "
+    "height, which works only for square windows.",
     hint="In a flattened 2x3 window, which row and column is entry 4?",
 )
 class ColumnFromHeight(ArgmaxPool):
@@ -79,7 +79,8 @@ class ColumnFromHeight(ArgmaxPool):
 @mistake(
     MaxPool2D,
     "gradient-column-modulo-two",
-    "Your backward pass finds the winner's column as if every window were two pixels wide.",
+    "The gradient lands in the column that the winner would have if every window were two pixels "
+    "wide.",
     hint="Look for a 2 that should be one of the window's sizes.",
 )
 class ColumnModuloTwo(ArgmaxPool):

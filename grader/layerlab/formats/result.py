@@ -71,7 +71,7 @@ class TaskResult:
     max_score: float
     mistake: str | None = None
     message: str = ""
-    """What is wrong, in a sentence or two. The same for everyone who made a known mistake."""
+    """What is wrong, in a sentence or two. For a known mistake, it holds the explanation."""
     file: str | None = None
     line: int | None = None
     place: str = ""

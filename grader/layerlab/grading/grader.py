@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -68,11 +69,12 @@ class Grader:
         self._runner.close()
 
     def open(
-        self, submission: Submission, progress: Progress | None = None
+        self, submission: Submission, progress: Progress | None = None, pack: Pack | None = None
     ) -> "closing[OpenSubmission]":
         """A session on the submission, under this grader's limits, for a `with` block."""
-        submission = given_modules.added_to(submission, self.pack)
-        return closing(self._runner.open(submission, self.pack, self.limits, progress))
+        pack = pack or self.pack
+        submission = given_modules.added_to(submission, pack)
+        return closing(self._runner.open(submission, pack, self.limits, progress))
 
     def grade(
         self,
@@ -126,7 +128,9 @@ class Grader:
         if any(task.failed for task in result.tasks):
             from layerlab.grading.locating import locator  # Right work need not wait for this.
 
-            locator.locate(submission, result, self.pack, self._runner, self.limits, done)
+            locator.locate(
+                submission, result, self.pack, partial(self.open, submission, None), done
+            )
 
     def _skipped(self, task: Task) -> TaskResult | None:
         if self._quick and task.slow:

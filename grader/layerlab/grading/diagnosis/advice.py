@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from layerlab.formats.pack import Check, Task
+from layerlab.formats.pack import Check, KnownMistake, Task
 from layerlab.formats.report import Fault, Frame, Report, Session
 from layerlab.formats.result import Status, TaskResult
 from layerlab.grading.diagnosis import evidence, parts, slopes
@@ -13,7 +13,7 @@ from layerlab.grading.diagnosis.conditions import find_condition
 from layerlab.grading.diagnosis.controls import Controls
 from layerlab.grading.diagnosis.faults import Explainer
 from layerlab.grading.diagnosis.finding import Finding
-from layerlab.grading.diagnosis.known import recognise, signature
+from layerlab.grading.diagnosis.known import has_telling_numbers, is_certain, recognise, signature
 from layerlab.grading.diagnosis.patterns import find_pattern
 from layerlab.grading.judge import Verdict, judge, score, smallest
 from layerlab.kinds.common.mismatch import Outputs
@@ -101,7 +101,7 @@ class Advice:
         else:
             result.status = "wrong"
             self._point(result, self._method(first))
-            if not self._covers(finding, first):  # A named mistake already says where it is.
+            if not self._covers(finding.mistake, first):  # A named mistake says where it is.
                 result.details += self._which_pass()
             result.details += parts.right_outputs(first, self._verdicts)
         if not self.report.fault and first.case.label:
@@ -119,43 +119,51 @@ class Advice:
         for other in failed[1:]:
             if other.fault and _unwritten(other.fault):
                 extra = f"The part that gives the {other.check.label} is not written yet."
-            elif known := self._known(other):
-                own = self._shows_first_in(known) == other.check.aspect
-                extra = known.message if own and not self._covers(finding, other) else ""
             else:
-                extra = ""
+                extra = "" if self._covers(finding.mistake, other) else self._second_mistake(other)
             if extra and extra not in said:
                 said.add(extra)
                 result.details.append(f"Also, in {other.check.aspect}: {extra}")
 
-    def _covers(self, finding: Finding, verdict: Verdict) -> bool:
-        """Whether the mistake already named is known to fail this check too."""
-        named = (m for m in self.task.mistakes if m.id == finding.mistake)
+    def _covers(self, name: str | None, verdict: Verdict) -> bool:
+        """Whether the mistake of this name is known to fail this check."""
+        named = (m for m in self.task.mistakes if m.id == name)
         return any(verdict.position in mistake.fingerprints for mistake in named)
 
-    def _shows_first_in(self, finding: Finding) -> str:
-        """The aspect that tells a known mistake apart. In a later one it may fit by chance."""
-        failing = {v.check.aspect for v in self._verdicts if self._covers(finding, v)}
-        return next((aspect for aspect in self.task.points if aspect in failing), "")
+    def _second_mistake(self, verdict: Verdict) -> str:
+        """One that shows first in this later aspect. The first fault may only be imitating it."""
+        if (known := self._known(verdict)) is None:
+            return ""
+        aspect = verdict.check.aspect
+        failing = [v for v in self._verdicts if self._covers(known.id, v)]
+        aspects = {v.check.aspect for v in failing}
+        if aspect != next(name for name in self.task.points if name in aspects):
+            return ""
+        own = [v for v in failing if v.check.aspect == aspect]
+        return _perhaps(known) if has_telling_numbers(own) else ""
 
-    def _known(self, verdict: Verdict) -> Finding | None:
-        known = (
-            None
-            if self.report.fault
-            else recognise(self.task, self._verdicts, verdict.check.aspect)
-        )
-        return Finding(known.id, known.explanation, known.hint, known.convention) if known else None
+    def _known(self, verdict: Verdict) -> KnownMistake | None:
+        if self.report.fault:
+            return None
+        return recognise(self.task, self._verdicts, verdict.check.aspect)
 
     def _finding(self, verdict: Verdict) -> Finding:
-        if known := self._known(verdict):
-            return known
+        if (known := self._known(verdict)) is None:
+            return self._symptom(verdict)
+        if is_certain(known, self._verdicts, verdict.check.aspect):
+            return Finding(known.id, known.explanation, known.hint, known.convention)
+        return Finding(known.id, f"{self._symptom(verdict).message} {_perhaps(known)}", known.hint)
+
+    def _symptom(self, verdict: Verdict) -> Finding:
+        """What was seen, with no help from the catalogue."""
         if verdict.mismatch and verdict.mismatch.message:
             mismatch = verdict.mismatch
             return Finding(mismatch.mistake, mismatch.message, mismatch.hint)
         label = verdict.check.label
-        alike = smallest([v for v in self._verdicts if v.check.label == label])
+        every = [v for v in self._verdicts if v.check.label == label]
         if verdict.fault:
-            return self._explain_fault(verdict.fault, alike)
+            return self._explain_fault(verdict.fault, every)
+        alike = smallest(every)
         pattern = find_pattern(alike, self._hidden)
         if pattern and pattern.mistake not in VAGUE:
             return pattern
@@ -163,23 +171,23 @@ class Advice:
         all_zero = any(v.mismatch and v.actual is not None and not v.actual.any() for v in alike)
         if not all_zero and (ignored := slopes.upstream_ignored(self._probe(), label)):
             return ignored
-        if condition := find_condition(alike, Controls(self.task, self.session)):
+        if condition := find_condition(every, Controls(self.task, self.session)):
             said = [condition.of_an_output(label), *([pattern.message] if pattern else [])]
             return Finding(condition.words.mistake, " ".join(said), condition.words.hint)
         return pattern or Finding(None, plainly_wrong(verdict))
 
-    def _explain_fault(self, fault: Fault, alike: list[Verdict]) -> Finding:
+    def _explain_fault(self, fault: Fault, every: list[Verdict]) -> Finding:
         finding = self.explainer.explain(fault, self.task)
         # Where the other cases give wrong values, it cannot be said that they work.
-        comparable = all(verdict.passed or verdict.fault for verdict in alike)
+        comparable = all(verdict.passed or verdict.fault for verdict in every)
         comparable &= fault.kind != "overwritten"  # Which cases show that depends on their shapes.
-        condition = find_condition(alike, Controls(self.task, self.session)) if comparable else None
+        condition = find_condition(every, Controls(self.task, self.session)) if comparable else None
         if condition is None:
             return finding
         words = condition.words
         # Code that works once and then fails has a stale value, whatever the exception.
         hint = words.hint if words.mistake == "only-on-later-calls" else finding.hint
-        message = f"{finding.message} {condition.of_an_exception()}"
+        message = f"{finding.message} {condition.of_an_exception(every[0].check.label)}"
         return Finding(finding.mistake or words.mistake, message, hint)
 
     def _probe(self) -> Outputs:
@@ -236,6 +244,11 @@ class Advice:
 
 def plainly_wrong(verdict: Verdict) -> str:
     return f"Your {verdict.check.label} is not the right one."
+
+
+def _perhaps(known: KnownMistake) -> str:
+    what = "another convention" if known.convention else "a known mistake"
+    return f'This may be {what}: "{known.explanation}"'
 
 
 def _unwritten(fault: Fault) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from layerlab.grading.diagnosis.controls import SWITCHES, Controls
-from layerlab.grading.judge import Verdict
+from layerlab.grading.judge import Verdict, smallest
 
 # With fewer cases on either side, some property or other would part them by chance.
 FEWEST_CASES = 2
@@ -35,7 +35,7 @@ CONDITIONS = {
     "later": Words(
         "only-on-later-calls",
         "after the first call",
-        "What does one call leave behind for the next, and what should it?",
+        "What changes from the first call to the next, and how does your code use it?",
     ),
     "column-major": Words(
         "only-not-contiguous",
@@ -86,25 +86,40 @@ class Condition:
     words: Words
     tested: bool
     """Whether a failing case came right when this alone was changed."""
+    everywhere: bool = True
+    """Whether it holds of the large cases that fail, too."""
 
     def of_an_output(self, label: str) -> str:
-        if self.tested:
+        if self.tested and self.everywhere:
             return f"Your {label} is wrong only {self.words.when}."
-        return f"Your {label} goes wrong {self.words.when}, and is right in the other cases."
+        return f"Your {label} goes wrong {self.words.when}, and is right in {self._others}."
 
-    def of_an_exception(self) -> str:
-        if self.tested:
-            return f"It fails only {self.words.when}."
-        return f"It fails {self.words.when}, and works in the other cases."
+    def of_an_exception(self, label: str) -> str:
+        return f"That happens {self.words.when}. Your {label} is right in {self._others}."
+
+    @property
+    def _others(self) -> str:
+        return "the other cases" if self.everywhere else "the other small cases"
 
 
 def find_condition(verdicts: list[Verdict], controls: Controls) -> Condition | None:
     """A condition that holds for every failing verdict on one output, and explains them."""
+    if (found := _explaining(smallest(verdicts), controls)) is None:
+        return None
+    name, tested = found
+    if not name:
+        return Condition(_LARGE, tested)
+    everywhere = all(verdict.passed or name in _conditions(verdict) for verdict in verdicts)
+    return Condition(_words(name), tested, everywhere)
+
+
+def _explaining(verdicts: list[Verdict], controls: Controls) -> tuple[str, bool] | None:
+    """A condition's name, which is empty for the large cases, and whether it was tested."""
     failed, passed = [v for v in verdicts if not v.passed], [v for v in verdicts if v.passed]
     if not failed or not passed:
         return None
     if all(verdict.case.realistic for verdict in failed):
-        return Condition(_LARGE, False)
+        return "", False
     common = [n for n in _conditions(failed[0]) if all(n in _conditions(v) for v in failed)]
     shared = {name: sum(name in _conditions(v) for v in passed) for name in common}
     # A condition that most right cases share as well explains nothing.
@@ -113,16 +128,16 @@ def find_condition(verdicts: list[Verdict], controls: Controls) -> Condition | N
     for name in sorted(telling, key=shared.__getitem__):
         outcome = _test(name, failed, controls)
         if outcome:
-            return Condition(_words(name), True)
+            return name, True
         if outcome is None:
             untested.append(name)
     # Not every case that was made to catch such a fault need catch this one.
     for name in (name for name in _BY_DESIGN if name in common and shared[name] < len(passed) - 1):
         if name != "later" or 2 * shared[name] <= len(failed):
-            return Condition(_words(name), False)
+            return name, False
     exact = [name for name in untested if not shared[name] and name not in _BY_DESIGN]
     sides = min(len({id(verdict.case) for verdict in side}) for side in (failed, passed))
-    return Condition(_words(exact[0]), False) if len(exact) == 1 and sides >= FEWEST_CASES else None
+    return (exact[0], False) if len(exact) == 1 and sides >= FEWEST_CASES else None
 
 
 def _test(name: str, failed: list[Verdict], controls: Controls) -> bool | None:

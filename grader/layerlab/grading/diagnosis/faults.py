@@ -17,14 +17,22 @@ from layerlab.grading.diagnosis.finding import Finding
 from layerlab.grading.diagnosis.places import Places
 from layerlab.text import listing, one_line, points
 
+_MAKE_A_NEW_ONE = "Make a new one: x = x * 2, not x *= 2."
+# An array of the student's own can be read-only too, such as a broadcast view.
 _READ_ONLY = Finding(
     "input-modified",
-    "Your code writes into an array that it was given.",
-    "Others still need that array. Make a new one: x = x * 2, not x *= 2.",
+    "Your code writes into a read-only array.",
+    f"Every array that it is given is read-only, since others still need it. {_MAKE_A_NEW_ONE}",
 )
+# The line that raises is seldom the faulty one, so a hint must not guess at a cause.
+_FOLLOW_BACK = "Which shape did you expect there? Follow it back to where it is made."
 _BY_KIND = {
     "read-only": _READ_ONLY,
-    "modified-input": _READ_ONLY,
+    "modified-input": Finding(
+        "input-modified",
+        "Your code writes into an array that it was given.",
+        f"Others still need that array. {_MAKE_A_NEW_ONE}",
+    ),
     "missing-return": Finding(
         "missing-return", "Your code returns None.", "Is a return statement missing on some path?"
     ),
@@ -64,15 +72,15 @@ _BY_WORDS: list[tuple[tuple[str, ...], Finding]] = [
         Finding(
             "shapes-not-aligned",
             "The shapes in a matrix product do not line up.",
-            "In a @ b, the last axis of a must match the first of b. Is one transposed?",
+            _FOLLOW_BACK,
         ),
     ),
     (
-        ("broadcast",),
+        ("broadcast", "must match the size of tensor"),
         Finding(
             "shapes-do-not-broadcast",
             "Two arrays' shapes do not fit together.",
-            "NumPy lines shapes up from the last axis. Check the axis and keepdims of each sum.",
+            _FOLLOW_BACK,
         ),
     ),
     (
@@ -80,15 +88,15 @@ _BY_WORDS: list[tuple[tuple[str, ...], Finding]] = [
         Finding(
             "impossible-reshape",
             "A reshape asks for another number of entries than the array has.",
-            "Is a size fixed in your code that should come from the input?",
+            _FOLLOW_BACK,
         ),
     ),
     (
-        ("IndexError", "AxisError"),
+        ("out of bounds", "index out of range", "Dimension out of range", "too many indices"),
         Finding(
             "index-out-of-range",
             "An index or an axis is out of range.",
-            "Check each loop's limits and each axis number against the shapes.",
+            "Is it the index that is wrong, or the size of what it is used on?",
         ),
     ),
     (
@@ -101,17 +109,15 @@ _BY_WORDS: list[tuple[tuple[str, ...], Finding]] = [
     ),
     (
         ("values to unpack",),
-        Finding(
-            None, "A shape is unpacked into the wrong number of names.", "Which ranks can come?"
-        ),
+        Finding(None, "Something is unpacked into another number of names than it has values."),
     ),
     (
-        ("OverflowError", "FloatingPointError"),
-        Finding("overflow", "A number overflowed.", "Keep the argument of exp from being large."),
+        ("OverflowError", "overflow encountered"),
+        Finding("overflow", "A number overflowed.", "How large can the values there be?"),
     ),
-    (("NoneType",), Finding(None, "A value is None.", "Is a return or an assignment missing?")),
+    (("NoneType",), Finding(None, "A value is None.", "Where should it have come from?")),
     (
-        ("abstract",),
+        ("instantiate abstract",),
         Finding(None, "The class lacks a method that it must have.", "Check the names."),
     ),
     (("MemoryError",), _BY_KIND["memory"]),
@@ -265,7 +271,8 @@ class Explainer:
             if any(word in text for word in words):
                 return finding
         error = fault.type if _is_builtin_error(fault.type) else "an exception"
-        return Finding(None, f"Your code raised {error}.")
+        who = "Your code" if self.places.real(fault.frames) else "Using your code"
+        return Finding(None, f"{who} raised {error}.")
 
     def _unavailable(self, fault: Fault) -> Finding:
         name = fault.name or ("torch" if "needs torch" in fault.message else "")

@@ -21,6 +21,8 @@ Fingerprint = list[Any]
 
 # Under these rules many answers are right, so two people with one mistake may still differ.
 _LEAVE_A_CHOICE = ("values.between", "ties.split")
+# Many faults give zeros, NaN, an exception or a wrong shape. Few share so many wrong numbers.
+TELLING_NUMBERS = 3
 _QUOTED = re.compile(r"'[^']*'|\S+\(\)|0x[0-9a-f]+")
 
 
@@ -107,6 +109,40 @@ def recognise(task: Task, verdicts: list[Verdict], aspect: str) -> KnownMistake 
         return sum(same(prints.get(v.position), observed.get(v.position)) for v in verdicts)
 
     return max(candidates, key=agreement, default=None)
+
+
+def is_certain(mistake: KnownMistake, verdicts: list[Verdict], aspect: str) -> bool:
+    """Whether the work behaves so like a recognised mistake that its explanation must hold.
+
+    It must fail wherever the mistake does, and in the same way, with numbers that tell. An
+    explanation may also say that something earlier is right, so nothing else may fail before it.
+    """
+    failed = [v for v in smallest(verdicts) if not v.passed]
+    observed, prints = fingerprints(failed), mistake.fingerprints
+    free = {v.position for v in verdicts if v.check.rule in _LEAVE_A_CHOICE}
+    if not all(same(prints[p], observed.get(p)) for p in prints.keys() - free):
+        return False
+    aspects = list(dict.fromkeys(v.check.aspect for v in verdicts))
+    earlier = aspects[: aspects.index(aspect)]
+    if any(v.position not in prints for v in failed if v.check.aspect in earlier):
+        return False
+    matching = [v for v in failed if same(prints.get(v.position), observed[v.position])]
+    return has_telling_numbers(matching)
+
+
+def has_telling_numbers(verdicts: list[Verdict]) -> bool:
+    return len(set().union(*map(_numbers, verdicts))) >= TELLING_NUMBERS
+
+
+def _numbers(verdict: Verdict) -> set[float | str]:
+    """What a fingerprint pins down. A rule's symptom tells only by varying from case to case."""
+    mismatch, actual = verdict.mismatch, verdict.actual
+    if mismatch is None or actual is None:
+        return set()
+    if mismatch.mistake:
+        return {mismatch.symptom}
+    values = np.unique(actual[actual != 0]) if mismatch.symptom == "values" else actual.ravel()[:0]
+    return set(values[:TELLING_NUMBERS].tolist())
 
 
 def _contradicted(convention: KnownMistake, verdicts: list[Verdict]) -> bool:

@@ -14,7 +14,8 @@ def right_outputs(failing: Verdict, verdicts: list[Verdict]) -> list[str]:
     """Of the outputs that share the failing one's points, such as each parameter's gradient."""
     alike = [v for v in verdicts if v.check.role == failing.check.role and _is_a_value(v)]
     wrong = dict.fromkeys(verdict.check.label for verdict in alike if not verdict.passed)
-    right = dict.fromkeys(v.check.label for v in alike if v.check.label not in wrong)
+    ever_wrong = {verdict.check.label for verdict in verdicts if not verdict.passed}
+    right = dict.fromkeys(v.check.label for v in alike if v.check.label not in ever_wrong)
     if not right or not wrong:
         return []
     return [f"Right in every case: {_labels(right)}. Not right: {_labels(wrong)}."]
@@ -30,7 +31,9 @@ def right_positions(failing: Verdict, verdicts: list[Verdict]) -> list[str]:
     """Along an axis: steps, gate blocks, heads or channels. It tells of values, so public only."""
     own = [verdict for verdict in verdicts if verdict.check.label == failing.check.label]
     for verdict in own + [other for other in verdicts if other.case is failing.case]:
-        check, wrong = verdict.check, verdict.mismatch.wrong if verdict.mismatch else None
+        check, mismatch = verdict.check, verdict.mismatch
+        # The mask of an output that is not finite marks NaN alone, and not each wrong entry.
+        wrong = mismatch.wrong if mismatch and mismatch.symptom == "values" else None
         if wrong is None or check.expected is None:
             continue
         for axis in reversed(range(wrong.ndim if wrong.shape == check.expected.shape else 0)):
@@ -60,8 +63,6 @@ def moment(verdict: Verdict) -> str:
 def _where(bad: Array, axis: int, verdict: Verdict, verdicts: list[Verdict]) -> str:
     size = len(bad)
     alike = [v.mismatch for v in verdicts if v.check.label == verdict.check.label and v.mismatch]
-    if any(mismatch.symptom == "not-finite" for mismatch in alike):
-        return ""  # Its mask marks NaN alone, and says nothing of the other entries.
     masks = [mismatch.wrong for mismatch in alike if mismatch.wrong is not None]
 
     def always_right(place: int) -> bool:

@@ -57,34 +57,31 @@ def find_pattern(verdicts: list[Verdict], hidden: bool) -> Finding | None:
     ]
     # Where many answers are right, the stored one is only an example, and a poor yardstick.
     samples = [s for s in samples if s.check.rule == "values.close"] or samples
-    evidence = Evidence(verdicts[0].check.label, verdicts, samples, hidden)
     with np.errstate(all="ignore"):
-        if any(s.actual.shape != s.expected.shape for s in samples):
-            return _transposed(evidence) or _wrong_shape(evidence)
-        if _is_whole(evidence) and (finding := _off_by_one(evidence)):
-            return finding
-        if evidence.all_equal(lambda sample: sample.expected):
-            # Patterns allow more slack than checks do, so here any that changes nothing would fit.
-            return _imprecise(evidence)
-        return next(filter(None, (pattern(evidence) for pattern in _PATTERNS)), None)
+        found = _first_pattern(Evidence(verdicts[0].check.label, verdicts, samples, hidden))
+    if found and any(verdict.fault for verdict in verdicts):
+        found.message += " Some other cases fail in another way."
+    return found
+
+
+def _first_pattern(evidence: Evidence) -> Finding | None:
+    if any(s.actual.shape != s.expected.shape for s in evidence.wrong):
+        return _transposed(evidence) or _wrong_shape(evidence)
+    if _is_whole(evidence) and (finding := _off_by_one(evidence)):
+        return finding
+    if evidence.all_equal(lambda sample: sample.expected):
+        # Patterns allow more slack than checks do, so here any that changes nothing would fit.
+        return _imprecise(evidence)
+    return next(filter(None, (pattern(evidence) for pattern in _PATTERNS)), None)
 
 
 def _wrong_shape(evidence: Evidence) -> Finding:
-    samples = [s for s in evidence.wrong if s.actual.shape != s.expected.shape]
-    first, label = samples[0], evidence.label
+    first = next(s for s in evidence.wrong if s.actual.shape != s.expected.shape)
+    label = evidence.label
     if evidence.hidden:  # A length can depend on the values, so it is as secret as they are.
         return Finding("wrong-shape", f"Your {label} has the wrong shape.", _FOLLOW_THE_SHAPES)
     shapes = f"shape {first.actual.shape}, where {first.expected.shape} is expected"
-    message = f"Your {label} has {shapes}."
-    if all(s.actual.shape[1:] == s.expected.shape for s in samples):
-        hint = "It has one axis too many. What should become of the samples of a batch?"
-    elif all(s.actual.shape == s.expected.shape[1:] for s in samples):
-        hint = "It lacks its first axis. Where is that lost?"
-    elif all(s.actual.size == s.expected.size for s in samples):
-        hint = "It has the right number of entries. Look at keepdims, reshape and the axes' order."
-    else:
-        hint = _FOLLOW_THE_SHAPES
-    return Finding("wrong-shape", message, hint)
+    return Finding("wrong-shape", f"Your {label} has {shapes}.", _FOLLOW_THE_SHAPES)
 
 
 def _not_finite(evidence: Evidence) -> Finding | None:
@@ -92,11 +89,9 @@ def _not_finite(evidence: Evidence) -> Finding | None:
         return None
     extreme = all("extreme" in s.check.traits.get("conditions", ()) for s in evidence.wrong)
     when = " for extreme values" if extreme else ""
-    hint = "Infinity comes from an overflow, the log of 0 or a division by 0."
+    hint = "Infinity can come from an overflow, the log of 0 or a division by 0."
     if np.isnan(evidence.wrong[0].actual).any():
-        hint = (
-            "NaN comes from the root or log of a negative number, from 0 / 0, or from an infinity."
-        )
+        hint = "NaN can come from the root or log of a negative number, 0 / 0, or an infinity."
     return Finding(
         "only-extreme-values" if extreme else "not-finite",
         f"Your {evidence.label} holds NaN or infinity{when}.",
@@ -156,7 +151,7 @@ def _factor(evidence: Evidence) -> Finding | None:
     ):
         return None  # Any number is a multiple of any other.
     if np.allclose(ratios, ratios[0], rtol=1e-4) and not right:
-        hint = "The pattern is right, so look for a factor that is wrong, missing or spare."
+        hint = "Is a factor wrong, missing or spare?"
         number = "a constant" if evidence.hidden else f"{ratios[0]:.5g}"
         message = _sentence(scope, f"your {label} is the right one times {number}.")
         return Finding("constant-factor", message, hint)
@@ -193,7 +188,7 @@ def _flipped(evidence: Evidence) -> Finding | None:
             s.expected.ndim >= rank and s.equals(np.flip(s.expected, axes)) for s in evidence.wrong
         ):
             message = f"Your {evidence.label} is the right one flipped."
-            return Finding("flipped", message, "There is one flip too many, or one too few.")
+            return Finding("flipped", message, "Which way should each index run?")
     return None
 
 
@@ -251,7 +246,8 @@ def _regions(sample: Sample) -> Iterator[tuple[str, str, Array]]:
 
 
 def _confined(evidence: Evidence) -> Finding | None:
-    if any(sample.wrong is None for sample in evidence.wrong):
+    # Where there is NaN, a mask marks that alone.
+    if any(s.wrong is None or not np.isfinite(s.actual).all() for s in evidence.wrong):
         return None
     tables = [{words: mask for _, words, mask in _regions(s)} for s in evidence.wrong]
     for name, words, _ in _regions(evidence.wrong[0]):
@@ -261,8 +257,9 @@ def _confined(evidence: Evidence) -> Finding | None:
         # It must be right somewhere that counts, or the statement would be empty.
         right = sum(np.count_nonzero(s.expected[~mask]) for s, mask in pairs if mask is not None)
         if right > max(3, sum(sample.expected.size for sample in evidence.wrong) / 50):
-            hint = "Check the padding." if name == "borders" else "What is different there?"
-            return Finding(f"only-{name}", f"Your {evidence.label} is wrong only {words}.", hint)
+            cases = "" if evidence.verdicts[-1].case.realistic else "In the small cases, "
+            message = _sentence(cases, f"your {evidence.label} is wrong only {words}.")
+            return Finding(f"only-{name}", message, "What is different there?")
     return None
 
 

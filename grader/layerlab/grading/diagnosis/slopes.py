@@ -12,7 +12,7 @@ def upstream_ignored(probed: Outputs, label: str) -> Finding | None:
         return None
     return Finding(
         "upstream-ignored",
-        f"Your {label} is the same whatever the upstream gradient is.",
+        f"In a failing case, your {label} stays the same when the upstream gradient changes.",
         "The chain rule has two factors. Where does grad_outputs come in?",
     )
 
@@ -31,7 +31,6 @@ def which_pass(probed: Outputs, forward_is_right: bool, names: tuple[str, str]) 
         )
         return "" if agree else advice
     if agree:
-        return f"Your {backward} agrees with your {forward}, so mend the {forward} first."
-    return (
-        f"Your {backward} is not the slope of your {forward}. Mend the {forward}, then check both."
-    )
+        agrees = f"In a failing case your {backward} agrees with your {forward}"
+        return f"{agrees}, so mend the {forward} first."
+    return f"A wrong {forward} can make the gradients wrong too. Mend it, then check both."

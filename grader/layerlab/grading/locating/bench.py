@@ -24,9 +24,9 @@ from layerlab.grading.locating.program import Program, Splice, Step, Unit
 from layerlab.grading.locating.trace import Trace, Tracer, in_sight
 from layerlab.grading.runners.base import OpenSubmission
 
-BUDGET = 2_400_000
+BUDGET = 3_000_000
 # For work that the count does not see, such as a product of huge matrices.
-MOST_SECONDS = 4.2
+MOST_SECONDS = 4.0
 LONGEST_RUN, ENDLESS_RUN = 400_000, 8000
 LARGEST_SMALL_CASE = 20_000
 FUEL_PER_WORK = 25

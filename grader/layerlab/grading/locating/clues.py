@@ -13,7 +13,7 @@ from layerlab.grading.locating.bench import BUDGET, Bench, Run
 from layerlab.grading.locating.edits.base import Change, Edit
 from layerlab.grading.locating.flow import Flow, key, local_key
 from layerlab.grading.locating.free_values import surpluses
-from layerlab.grading.locating.neighbours import Link, neighbours
+from layerlab.grading.locating.neighbours import neighbours, shared_name
 from layerlab.grading.locating.program import Splice, Step
 from layerlab.grading.locating.search import Repair, Search, splices_of
 from layerlab.grading.locating.study import Study, study
@@ -41,10 +41,16 @@ class Clue:
     effect: Effect | None = None
     """What the edit was seen to do, together with `others`."""
     others: Change = ()
-    ground: Ground | Link | None = None
+    ground: Ground | Literal["neighbour"] | None = None
     """What was shown about a statement for which no edit was found."""
     label: str = ""
     """The output that the effect or the ground concerns."""
+    part: ast.expr | None = None
+    """What the ground is about, if that is less than the statement's whole value."""
+    shared: str = ""
+    """A variable that a neighbour has in common with the first suspect."""
+    mended_in_part: bool = False
+    """Whether it was shown of the code with another fault repaired, and not as it stands."""
 
 
 def find_clues(first: Study, trusted: Trust) -> list[Clue]:
@@ -85,7 +91,8 @@ def _clues(first: Study, trusted: Trust) -> list[Clue]:
         return clues + _beside(search, flow, whole[0])
     partial = sorted(filter(lambda r: r.label_right, search.repairs), key=_by_merit)
     clues = _of_repair(search, partial[0]) if partial else []
-    return clues + _without_repair(second or search, sure=not partial)
+    rest = _without_repair(second or search, sure=not partial)
+    return clues + [replace(clue, mended_in_part=second is not None) for clue in rest]
 
 
 def _at_the_definition(search: Search, flow: Flow, change: Change) -> Edit | None:
@@ -124,7 +131,6 @@ def _whole(search: Search) -> list[Repair]:
 
 def _confirmed(bench: Bench, search: Search, repairs: list[Repair]) -> list[Repair]:
     """The best repairs, likeliest first, less those that spoil a case that the search left out."""
-    rest = [case for case in range(len(bench.task.cases)) if case not in search.study.verdicts]
     for repair in repairs:
         repair.cost += _orphans(bench, repair.change)
     # Of two that are as good, the later line is the one that was written with the other in view.
@@ -140,10 +146,13 @@ def _confirmed(bench: Bench, search: Search, repairs: list[Repair]) -> list[Repa
         return [verdict.passed for verdict in bench.verdicts(run, outcome)]
 
     for repair in repairs[:4]:
-        for case in sorted(rest, key=bench.sizes.__getitem__):
+        untried = set(range(len(bench.task.cases))) - repair.cases
+        for case in sorted(untried, key=bench.sizes.__getitem__):
             if (after := passes(case, repair.change)) is None:
                 # Its like has just been seen to cheat, so it does not get the benefit of the doubt.
-                kept += [] if spoiling else [repair]
+                # Nor does one that has been run on few of the cases.
+                few = 2 * len(untried - set(bench.large)) > len(bench.task.cases)
+                kept += [] if spoiling or few else [repair]
                 break
             if not all(after):
                 before = passes(case, ()) or [False] * len(after)
@@ -152,6 +161,7 @@ def _confirmed(bench: Bench, search: Search, repairs: list[Repair]) -> list[Repa
                 repair.cost += 1.5
                 kept += [] if spoils or case not in bench.large else [repair]
                 break
+            untried.remove(case)
         else:
             repair.confirmed = True
             kept.append(repair)
@@ -169,7 +179,10 @@ def _orphans(bench: Bench, change: Change) -> float:
         own = [splice for edit in change if edit.step.unit is unit for splice in edit.splices]
         old = Counter(re.findall(r"\w+", program.edited(unit.span, [])))
         new = Counter(re.findall(r"\w+", program.edited(unit.span, own)))
-        cost += sum(1.5 for name in unit.locals if new[name] == 1 < old[name])
+        names = (node for node in ast.walk(unit.node) if isinstance(node, ast.Name))
+        reads = Counter(node.id for node in names if isinstance(node.ctx, ast.Load))
+        lost = (name for name in unit.locals if 0 < reads[name] <= old[name] - new[name])
+        cost += sum(1.5 for name in lost if new[name])
         stored = {name for name in old if f"self.{name} =" in program.text}
         cost += sum(
             1.0 for name in stored if before[name] - old[name] + new[name] == 1 < before[name]
@@ -194,12 +207,12 @@ def _beside(search: Search, flow: Flow, best: Repair) -> list[Clue]:
     """What else is worth a look, where the best repair may only make up for the fault."""
     cost = max(e.cost + (0.8 if e.kind == "addition" else 0) for e in best.change)
     natural = cost + _orphans(search.bench, best.change) <= NATURAL
-    label = search.study.target.check.label
     # One repair for several outputs may stand for a slip that was made once for each.
     halves = [r for r in search.repairs if r.label_right and not r.whole and r.cost < best.cost + 1]
     clues = _of_repair(search, min(halves, key=_by_merit)) if halves else []
     near = neighbours(search, flow, best.change[0], natural and len(best.change) == 1)
-    return clues + [Clue(step, ground=link, label=label) for step, link in near]
+    first = best.change[0].step
+    return clues + [Clue(s, ground="neighbour", shared=shared_name(flow, first, s)) for s in near]
 
 
 def _without_repair(search: Search, sure: bool) -> list[Clue]:
@@ -252,4 +265,10 @@ def _without_repair(search: Search, sure: bool) -> list[Clue]:
     counted = named[:1] if len(rivals) >= TOO_MANY_RIVALS else named
     if sum(weights[step] for step in counted) < ENOUGH_DOUBT * sum(weights.values()):
         named = [step for step in named if sure and clues[step].ground in _ENOUGH_ALONE]
-    return [clues[step] for step in named]
+    return [clue for step in named for clue in _line_by_line(search, clues[step])]
+
+
+def _line_by_line(search: Search, clue: Clue) -> list[Clue]:
+    """The first line of a long statement may hold nothing but a bracket."""
+    lines = [] if clue.edit else search.doubts[clue.step].lines
+    return [replace(clue, part=node, ground="feeds") for node in lines] or [clue]

@@ -15,6 +15,12 @@ class Flow:
         self.writes = {step: _writes(step) for step in program.steps}
         self._readers: dict[str, list[Step]] = defaultdict(list)
         self._writers: dict[str, list[Step]] = defaultdict(list)
+        self._read_privately = {
+            key(step, node)
+            for step in program.steps
+            for node in step.private
+            if isinstance(node.ctx, ast.Load)
+        }
         for step in program.steps:
             for name in sorted(self.reads[step]):
                 self._readers[name].append(step)
@@ -36,12 +42,16 @@ class Flow:
         """Whether it assigns to one local name, which nothing reads."""
         match step.node:
             case ast.Assign(targets=[ast.Name(name)]) if step.functions and name != "_":
-                return not self._readers.get(local_key(step, name))
+                # Steps leave out what `with`, `raise`, `assert` and f-strings read.
+                names = (node for node in ast.walk(step.unit.node) if isinstance(node, ast.Name))
+                read = any(node.id == name and isinstance(node.ctx, ast.Load) for node in names)
+                return not (read or self._readers.get(local_key(step, name)))
         return False
 
     def is_read(self, name: str) -> bool:
         """Whether anything but its own update reads it."""
-        return any(name not in self.writes[step] for step in self._readers.get(name, []))
+        readers = self._readers.get(name, [])
+        return name in self._read_privately or any(name not in self.writes[s] for s in readers)
 
 
 def distances(start: Iterable[Step], next_to: Callable[[Step], list[Step]]) -> dict[Step, int]:
@@ -73,6 +83,7 @@ def _reads(step: Step) -> set[str]:
         key(step, node)
         for node, _ in step.parts
         if isinstance(node, ast.Name | ast.Attribute)
+        and node not in step.private
         and (isinstance(node.ctx, ast.Load) or isinstance(step.node, ast.AugAssign))
     }
     if isinstance(step.node, ast.FunctionDef):
@@ -83,7 +94,7 @@ def _reads(step: Step) -> set[str]:
 def _writes(step: Step) -> set[str]:
     found = set()
     for node, _ in step.parts:
-        if isinstance(getattr(node, "ctx", None), ast.Store):
+        if isinstance(getattr(node, "ctx", None), ast.Store) and node not in step.private:
             found.add(key(step, node))
         elif isinstance(node, ast.Call):
             name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")

@@ -4,7 +4,7 @@ The faulty statement feeds the wrong entries, and seldom an output that is right
 """
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,8 @@ class Influence:
     since a sum comes out right from entries in the wrong places."""
     measured: bool
     """If not, its value is no array of floats, and this is the influence of what it feeds."""
+    lines: tuple[ast.expr, ...] = ()
+    """Of a statement that is spread over lines, the parts that feed the wrong entries best."""
 
     @property
     def cost(self) -> float:
@@ -49,27 +51,31 @@ def influences(study: Study, flow: Flow, steps: list[Step]) -> dict[Step, Influe
     """For those of `steps` of which anything is known."""
     bench, program = study.bench, study.bench.program
     tried = []
-    for step in steps:
-        for node in _values_of(step):
+    # If there is not work enough for all, those that ran last say most about the others.
+    last = {event.what: index for index, event in enumerate(study.until_the_target)}
+    for step in sorted(steps, key=lambda step: -last.get(step, -1)):
+        for node in dict.fromkeys(_values_of(step) + _lines_of(study, step)):
             splice = Splice(*program.span(node), f"{LAB}.nudge(({program.source(node)}), {STEP})")
             kind = study.trace.values[node].kind if node in study.trace.values else "float"
             if kind in ("float", "list") and not any(overlap(splice, s) for s in study.base):
-                tried.append((step, Run(study.case, (*study.base, splice))))
-    if len(tried) * bench.price(study.case) > MOST_WORK:
-        return {}
-    moved: dict[Step, list[Moved]] = {}
-    for (step, _), outcome in zip(tried, bench.run([run for _, run in tried]), strict=True):
+                tried.append((step, node, Run(study.case, (*study.base, splice))))
+    tried = tried[: int(MOST_WORK / bench.price(study.case))]
+    moved: dict[Step, dict[ast.expr, Moved]] = {}
+    for (step, node, _), outcome in zip(tried, bench.run([t[2] for t in tried]), strict=True):
         if outcome and outcome.nudges and (changes := _moved(study.outcome, outcome)):
-            moved.setdefault(step, []).append(changes)
+            moved.setdefault(step, {})[node] = changes
     found = {}
     for step in steps:
         if step in moved:
-            options = (_influence(study, changes, True) for changes in moved[step])
-            found[step] = min(options, key=lambda influence: influence.cost)
+            options = {node: _influence(study, own, True) for node, own in moved[step].items()}
+            best = min(options.values(), key=lambda influence: influence.cost)
+            lines = [node for node in _lines_of(study, step) if node in options]
+            lines = [node for node in lines if options[node].cost <= best.cost + 1e-9]
+            found[step] = replace(best, lines=tuple(sorted(lines, key=_size, reverse=True)))
             continue
         fed = distances([step], lambda other: [] if other in moved else flow.consumers(other))
         union: Moved = {}
-        for changes in (changes for other in fed for changes in moved.get(other, [])):
+        for changes in (changes for other in fed for changes in moved.get(other, {}).values()):
             union |= {name: mask | union.get(name, False) for name, mask in changes.items()}
         if union:
             found[step] = _influence(study, union, False)
@@ -86,6 +92,20 @@ def _values_of(step: Step) -> list[ast.expr]:
     parts = value.elts if isinstance(value, ast.Tuple) else [value]
     parts = [part.body if isinstance(part, ast.Lambda) else part for part in parts]
     return [p for p in parts if p and not isinstance(p, ast.Starred | ast.GeneratorExp)][:8]
+
+
+def _lines_of(study: Study, step: Step) -> list[ast.expr]:
+    """The largest array on each line after the first, in a statement that has several."""
+    found: dict[int, ast.expr] = {}
+    for node, _ in [] if step.children else step.parts:
+        is_array = node in study.trace.values and study.trace.values[node].kind == "float"
+        if is_array and step.node.lineno < node.lineno == node.end_lineno:
+            found[node.lineno] = max(found.get(node.lineno, node), node, key=_size)
+    return list(found.values())[:8]
+
+
+def _size(node: ast.expr) -> int:
+    return (node.end_col_offset or 0) - node.col_offset
 
 
 def _moved(before: Outcome, after: Outcome) -> Moved:

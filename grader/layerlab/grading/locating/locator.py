@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, suppress
 
 from layerlab.catalog import public_pack
 from layerlab.errors import LayerlabError
 from layerlab.formats import given
-from layerlab.formats.limits import Limits
 from layerlab.formats.pack import Pack, Task
 from layerlab.formats.result import Lead, Result, Suspect, TaskResult
 from layerlab.formats.submission import Submission
@@ -18,7 +17,7 @@ from layerlab.grading.locating.program import Program
 from layerlab.grading.locating.study import study
 from layerlab.grading.locating.trust import Trust, trust
 from layerlab.grading.locating.wording import where_it_stopped, word
-from layerlab.grading.runners.base import Runner
+from layerlab.grading.runners.base import OpenSubmission
 
 MOST_SUSPECTS = 3
 
@@ -32,11 +31,13 @@ def locate(
     submission: Submission,
     result: Result,
     pack: Pack,
-    runner: Runner,
-    limits: Limits,
+    open_on: Callable[[Pack], AbstractContextManager[OpenSubmission]],
     done: Callable[[TaskResult], None] | None = None,
 ) -> None:
-    """Fill in the suspects of `result`, in place. `done` is told of each task in turn."""
+    """Fill in the suspects of `result`, in place. `done` is told of each task in turn.
+
+    `open_on` opens the submission for the cases of a pack, which is never a hidden one.
+    """
     due = list(filter(is_due, result.tasks))
     public = _public(pack) if due else None
     for graded in due:
@@ -44,8 +45,7 @@ def locate(
         task = _counterpart(graded.name, pack, public)
         if public and task and submission.modules and not submission.problem:
             try:
-                whole = given.added_to(submission, public)
-                with closing(runner.open(whole, public, limits)) as session:
+                with open_on(public) as session:
                     bench = Bench(session, task, Program(submission, [task.name, *task.needs]))
                     trusted = trust(bench.program, public, task, graded, result)
                     found = _search(bench, graded, trusted, pack.hidden)

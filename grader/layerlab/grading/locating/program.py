@@ -104,6 +104,22 @@ class Step:
             roots = self.node.args.defaults
         return [pair for root in roots for pair in _parts(root, self.node)]
 
+    @cached_property
+    def private(self) -> set[ast.Name]:
+        """The names in it that belong to a lambda or a comprehension, and not to its function."""
+        found: set[ast.Name] = set()
+        for node, _ in self.parts:
+            if isinstance(node, ast.Lambda):
+                own, outside = bound_names(node.args), node.args
+            elif loops := getattr(node, "generators", None):
+                own = {name for loop in loops for name in bound_names(loop.target)}
+                outside = loops[0].iter
+            else:
+                continue
+            inside = set(ast.walk(node)) - set(ast.walk(outside))
+            found |= {item for item in inside if isinstance(item, ast.Name) and item.id in own}
+        return found
+
 
 class Program:
     def __init__(self, submission: Submission, roots: Iterable[str] | None) -> None:

@@ -52,6 +52,8 @@ class Repair:
     """Whether every case of the study passes."""
     label_right: bool = True
     """Whether the target's output is right in every case of the study."""
+    cases: frozenset[int] = frozenset()
+    """Those that it was run on."""
     confirmed: bool = False
     """Whether the large cases were run too, and passed."""
 
@@ -221,6 +223,7 @@ class Search:
                     )
             if not repair.whole and not patient:
                 return
+        repair.cases = frozenset(cases)
         self.repairs.append(repair)
         if repair.whole and sum(other.whole for other in self.repairs) == 1:
             self._dearest, self._until = place_in_queue + RIVALS_WITHIN, bench.spent + RIVALS_WORK

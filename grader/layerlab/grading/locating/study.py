@@ -6,7 +6,7 @@ from functools import cached_property
 from layerlab.grading.judge import Verdict
 from layerlab.grading.locating.bench import Bench, Outcome, Run
 from layerlab.grading.locating.program import Splice, Step
-from layerlab.grading.locating.trace import Trace
+from layerlab.grading.locating.trace import Event, Trace
 
 # Fewer entries than this can come out right by chance.
 TELLING_SIZE = 6
@@ -29,6 +29,13 @@ class Study:
     @property
     def trace(self) -> Trace:
         return self.outcome.trace
+
+    @cached_property
+    def until_the_target(self) -> list[Event]:
+        """What had run when the target was recorded: all of the trace, if it never was."""
+        marks, name = [event.what for event in self.trace.events], self.target.check.output
+        is_settled = name in marks and not self.target.fault
+        return self.trace.events[: marks.index(name) if is_settled else None]
 
     @cached_property
     def passing(self) -> list[int]:

@@ -15,7 +15,7 @@ from layerlab.grading.locating.trust import PASSING_TASK, Trust
 
 Ground = Literal[
     "raises", "endless", "overwrites", "not finite", "gradient", "feeds exactly", "feeds",
-    "before the exception", "lets through", "unused", "could be another value",
+    "may feed", "before the exception", "lets through", "unused", "could be another value",
 ]  # fmt: skip
 
 _SETTING_UP = ("__init__", "build")
@@ -31,6 +31,8 @@ class Doubt:
     """Minus the logarithm of how likely the fault is here, up to a constant."""
     grounds: list[Ground] = field(default_factory=list)
     """What was shown about it, the most telling first."""
+    lines: tuple[ast.expr, ...] = ()
+    """If it is spread over lines, the parts that were seen to feed the wrong entries best."""
 
     def __post_init__(self) -> None:
         self.cost += self.beforehand
@@ -63,9 +65,12 @@ def doubts(study: Study, flow: Flow, trusted: Trust) -> dict[Step, Doubt]:
             if not study.stack or step.parent is None or step.parent.functions:
                 found[step].add(-0.8)
     if not study.stack:
-        _by_influence(found, fed)
+        _by_influence(found, fed, study.target.fault is None)
+    too_late = {e.what for e in study.trace.events} - {e.what for e in study.until_the_target}
     for step, doubt in found.items():
-        if flow.is_wasted(step):
+        if step in too_late and not study.bench.in_sequence:
+            doubt.cost, doubt.grounds = doubt.cost + 4.0, []
+        elif flow.is_wasted(step):
             doubt.cost, doubt.grounds = min(doubt.cost, doubt.beforehand + 0.3), ["unused"]
         elif (
             isinstance(step.node, ast.Expr)
@@ -97,7 +102,7 @@ def _is_an_elif(study: Study, step: Step) -> bool:
 
 def _beforehand(study: Study, step: Step, trusted: Trust) -> float:
     cost = trusted[step]
-    if step.unit.name in _SETTING_UP:
+    if step.unit.name in _SETTING_UP and step.unit.definition == study.bench.task.name:
         cost += 0.8
     if isinstance(step.node, ast.FunctionDef) or step.unit.constant:
         cost += 0.8
@@ -164,7 +169,8 @@ def _by_gradients(study: Study, flow: Flow, found: dict[Step, Doubt]) -> None:
             found[step].add(-0.8 + 0.1 * rank, "gradient")
 
 
-def _by_influence(found: dict[Step, Doubt], fed: dict[Step, Influence]) -> None:
+def _by_influence(found: dict[Step, Doubt], fed: dict[Step, Influence], compared: bool) -> None:
+    """Unless the target could be `compared` with its answer, nothing was seen to move it."""
     if not any(influence.on_target for influence in fed.values()):
         return
     for step, doubt in found.items():
@@ -172,9 +178,11 @@ def _by_influence(found: dict[Step, Doubt], fed: dict[Step, Influence]) -> None:
             doubt.add(1.8)
         elif influence.measured and influence.on_target:
             exact = influence.on_wrong == 1 and not influence.on_clean
-            doubt.add(influence.cost, "feeds exactly" if exact else "feeds")
+            seen: Ground = "feeds exactly" if exact else "feeds"
+            doubt.add(influence.cost, seen if compared else "may feed")
+            doubt.lines = influence.lines if compared else ()
         else:
             # A wrong loop or condition leaves entries wrong that nothing in it has touched.
             most = 1.2 if step.children else 5.0 if influence.measured else 3.0
             cost = min(most, influence.cost + (0 if influence.measured else _UNMEASURED))
-            doubt.add(cost, "feeds" if influence.on_target else None)
+            doubt.add(cost, "may feed" if influence.on_target else None)

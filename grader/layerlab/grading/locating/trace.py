@@ -124,12 +124,14 @@ class Tracer:
 
 
 def _own_names(part: ast.expr, parent: ast.AST) -> list[str]:
-    """The variables that exist only in `part`, if it is the body of a lambda or a comprehension."""
+    """The variables that exist only in `part`, if it is inside a lambda or a comprehension."""
     match parent:
         case ast.Lambda(arguments, body) if body is part:
             return [item.arg for item in arguments.args]
         case ast.ListComp(body, loops) | ast.GeneratorExp(body, loops) if body is part:
             return sorted({name for loop in loops for name in bound_names(loop.target)})
+        case ast.comprehension(target, _, tests) if part in tests:
+            return sorted(bound_names(target))
     return []
 
 

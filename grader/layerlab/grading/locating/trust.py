@@ -1,5 +1,6 @@
 """What is known of a statement beforehand: who wrote it, and whether its task passes."""
 
+import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,7 @@ def trust(program: Program, pack: Pack, task: Task, graded: TaskResult, result: 
     for other in result.tasks:
         if other.status != "skipped":
             costs[other.name] = 0.0 if other.failed else PASSING_TASK
+    costs = _with_helpers(program, costs | {task.name: 0.0})
     handed_out = _handed_out(tuple(pack.modules), _template())
     return {
         step: max(
@@ -30,6 +32,21 @@ def trust(program: Program, pack: Pack, task: Task, graded: TaskResult, result: 
         )
         for step in program.steps
     }
+
+
+def _with_helpers(program: Program, costs: dict[str, float]) -> dict[str, float]:
+    """A helper is trusted as far as the least trusted task that leads to it."""
+    words: dict[str, set[str]] = {unit.definition: set() for unit in program.units}
+    for unit in program.units:
+        words[unit.definition] |= set(re.findall(r"\w+", program.source(unit.node)))
+    found = dict(costs)
+    for start in sorted(words.keys() & costs.keys(), key=lambda name: (costs[name], name)):
+        queue = [start]
+        for name in queue:
+            helpers = sorted(words[name] & words.keys() - found.keys())
+            found |= dict.fromkeys(helpers, costs[start])
+            queue += helpers
+    return found
 
 
 def _template() -> Path:

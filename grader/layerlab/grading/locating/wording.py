@@ -23,47 +23,46 @@ _CHANGES = {
     "addition": "A small change to the marked part",
     "factor": "A small change to the marked part",
     "storing": "Changing how this line stores its value",
-    "in place": "This line writes into an array that exists already. Leaving that array as it is",
-    "result": "What this line computes is thrown away. Making use of it",
+    "in place": "This line changes a value in place. Leaving the old value as it is",
+    "result": "This line's value is not kept. Making use of it",
     "position": "Moving this statement",
     "statement": "Doing without this statement",
 }
 _EFFECTS = {
     "every case": "makes every {case} pass",
-    "small cases": "makes every small {case} pass",
-    "label": "makes your {label} right in every small {case}, though something else still fails",
+    "small cases": "makes every {case} that was tried pass",
+    "label": "makes your {label} right in each {case} tried, though something else still fails",
     "one case": "makes your {label} right in one failing {case}",
 }
 _GROUNDS = {
-    "raises": "Your code stops here.",
-    "before the exception": "The line at which your code fails depends on this one.",
+    "raises": "In a failing {case}, your code stops here.",
+    "before the exception": "This line may feed the one at which your code stops.",
     "endless": "Your code is still running here when its time is up.",
     "overwrites": "This changes, in place, an array that your code had stored for later.",
-    "lets through": "This check runs on input that must be refused, and lets it through.",
-    "unused": "Nothing reads the value that this line computes.",
-    "not finite": "This is where NaN or infinity first appears.",
+    "lets through": "This check does not stop some input that must be refused.",
+    "unused": "Nothing reads the name that this line sets.",
+    "not finite": "In a failing {case}, this is the first statement to give NaN or infinity.",
     "gradient": (
         "By finite differences on your own forward pass, a right gradient reaches this line, "
         "but what it computes matches none that was measured."
     ),
     "could be another value": (
-        "In a failing {case}, another value for the marked part would make your {label} right."
+        "In a failing {case}, another value here would all but remove the error in your {label}."
     ),
     "feeds exactly": (
-        "In a failing {case}, this value feeds every wrong output, and none that is always right."
+        "In a failing {case}, this line feeds every wrong output, and none that is always right."
     ),
     "feeds": "In a failing {case}, your {label} depends on this line.",
-    "takes the value": "This line uses what the first suspect computes.",
-    "shares the array": "This makes no copy, and the first suspect writes to one of these names.",
-    "is guarded": "In a failing {case}, the first suspect's condition leads to this line.",
-    "gives the value": "The doubtful part of the first suspect gets a value from this line.",
+    "may feed": "This line runs in a failing {case}, and may feed your {label}.",
+    "neighbour": "A change to the first suspect may only make up for a fault here.",
 }
+_MENDED_IN_PART = "That is after a change which mends part of the failure."
 
 
 def word(clue: Clue, program: Program, hidden: bool) -> tuple[Suspect, Lead]:
     step, edit = clue.step, clue.edit
     value = None if clue.ground == "overwrites" else step.expression
-    start, end = edit.mark if edit else program.span(value or step.node)
+    start, end = edit.mark if edit else program.span(clue.part or value or step.node)
     file, first = step.unit.file, program.line_start(start)
     line = program.line_number(file, start)
     text = program.text[first : program.line_end(start)]
@@ -73,6 +72,10 @@ def word(clue: Clue, program: Program, hidden: bool) -> tuple[Suspect, Lead]:
         reason = (
             f"{_change(edit, text)}{_together(clue, program, line)} {_EFFECTS[str(clue.effect)]}."
         )
+    if clue.mended_in_part:
+        reason += f" {_MENDED_IN_PART}"
+    if clue.shared:
+        reason += f" Both use {printable(clue.shared)}."
     reason = reason.format(case="public case" if hidden else "case", label=clue.label)
     function = step.functions[-1].name if step.functions else ""
     place = Places(Submission({"": file})).describe(Frame(file.path, line, function))
@@ -82,7 +85,8 @@ def word(clue: Clue, program: Program, hidden: bool) -> tuple[Suspect, Lead]:
 def where_it_stopped(
     file: SourceFile, line: int, place: str, endless: bool
 ) -> tuple[Suspect, Lead]:
-    lead = _lead(place, file.line(line), 0, 0, _GROUNDS["endless" if endless else "raises"])
+    reason = _GROUNDS["endless" if endless else "raises"].format(case="case")
+    lead = _lead(place, file.line(line), 0, 0, reason)
     return {"file": file.path, "line": line}, lead
 
 

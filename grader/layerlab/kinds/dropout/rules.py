@@ -51,7 +51,7 @@ def forward(
             message = "It drops the same entries on every call."
             return Mismatch("same mask", message, mistake="same-mask-every-call")
         if shared:
-            message = "Entries are dropped in groups: one draw is shared along a whole axis."
+            message = "Entries are dropped in groups: along a whole axis, all are kept or none."
             return Mismatch(f"shared {shared}", message, mistake="mask-shared")
     return _wrong_rate(kept[visible], rate) or (_dependence(kept, rate) if x.all() else None)
 
@@ -66,7 +66,7 @@ def backward(actual: Array, check: Check[DroppingGradient], outputs: Outputs) ->
         return Mismatch("no forward", "Its backward pass cannot be judged until forward works.")
     kept, passed = result != 0, actual != 0
     if passed.any() and np.allclose(actual[passed], actual[passed][0]):
-        message = "Your input gradient does not depend on the upstream gradient."
+        message = "Where your input gradient is not 0, it does not vary with the upstream gradient."
         return Mismatch("no upstream", message, mistake="upstream-ignored")
     if (kept != passed)[:, x != 0].any():
         if passed.all():
@@ -93,7 +93,7 @@ def evaluation(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None
     if mismatch := malformed(actual, check.expected.shape):
         return mismatch
     if (actual[0] != actual[1]).any():
-        message = "In evaluation mode the output is still random."
+        message = "In evaluation mode, two calls on the same input give different outputs."
         return Mismatch("random", message, mistake="random-in-evaluation")
     if actual.any() and ((actual == 0) & (check.expected != 0)).any():
         message = "In evaluation mode entries are still dropped."

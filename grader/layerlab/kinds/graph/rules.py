@@ -14,5 +14,6 @@ def once(actual: Array, check: Check, outputs: Outputs) -> Mismatch | None:
         message = f"It runs a layer's {check.label} more than once in one pass."
         return Mismatch("repeated", message, mistake="layer-run-twice")
     if (actual < 1).any():
-        return Mismatch("skipped", f"It never runs some layer's {check.label}.", "layer-not-run")
+        message = f"In one pass, it does not run some layer's {check.label}."
+        return Mismatch("skipped", message, mistake="layer-not-run")
     return None

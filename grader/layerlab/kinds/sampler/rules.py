@@ -102,7 +102,7 @@ def _wrong_shares(drawn: Array, chances: Array, rows: int) -> Mismatch | None:
     if not (alone.any() or _surprising(found, len(drawn), expected, rows * found.size).any()):
         return None
     if counts.max() == len(drawn):
-        message = "Every call gives the same outcome, so it does not sample."
+        message = "In a case where several outcomes should come up, every call gives the same one."
         return Mismatch("constant", message, "same-every-call")
     message = "Its outcomes do not come up with the right probabilities."
     return Mismatch("shares", message, "wrong-distribution")

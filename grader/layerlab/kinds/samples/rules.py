@@ -52,7 +52,7 @@ def distribution(actual: Array, check: Check[Distribution], outputs: Outputs) ->
     if looks != family:
         message = f"Your values do not follow a {family} distribution around zero."
     elif family == "normal" and _has_unit_scale(values / scale):
-        message = "Your values lack the tails of a normal distribution. Are they truncated?"
+        message = "Your values are nearly normal, but not quite. Are their tails cut off?"
     else:
         message = f"Your values follow a {family} distribution, but one that is too {size}."
     return Mismatch(f"{looks} {symptom}", message, mistake="wrong-distribution")

@@ -88,8 +88,8 @@ def _of_the_scores(training: Training) -> Reading | None:
         return None
     return Reading(
         "overfitting",
-        "On its training data it reaches the bar, so it has learnt those by heart. More "
-        "training will not help: try a smaller model, a penalty or dropout.",
+        "On its training data it reaches the bar, so it may have learnt those by heart. "
+        "Try a smaller model, a penalty or dropout.",
     )
 
 
@@ -98,7 +98,7 @@ def _of_the_curve(training: Training, curve: Array) -> Reading | None:
     start, third, last = curve[0], quarters[2].mean(), quarters[3].mean()
     if last > 1.5 * curve.min() and (last > 1.1 * start or last > 1.5 * quarters[1].mean()):
         return Reading(
-            "diverged", "The loss has risen instead of falling. Lower the learning rate."
+            "diverged", "The loss has risen from its lowest. Is the learning rate too large?"
         )
     if np.abs(curve - curve.mean()).max() < 0.05 * abs(curve.mean()) and last > 0.98 * start:
         return Reading(

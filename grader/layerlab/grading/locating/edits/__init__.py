@@ -2,11 +2,12 @@
 
 import ast
 import math
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from itertools import combinations, pairwise
 
-from layerlab.grading.locating.edits import additions, calls, formulas, indexing
+from layerlab.grading.locating.edits import additions, calls, formulas, idioms, indexing
 from layerlab.grading.locating.edits.base import Change, Context, Edit, Scope, Site
 from layerlab.grading.locating.edits.statements import Statement
 from layerlab.grading.locating.program import Splice, is_value, overlap
@@ -15,6 +16,7 @@ _OF_ANY_PART = (calls.siblings, indexing.subscripts, indexing.both_slices, index
 _OF_A_VALUE = (
     *(formulas.other_variables, formulas.constants, formulas.operators, formulas.brackets),
     *(formulas.spare_parts, formulas.conditions, calls.arguments, additions.wrappings),
+    idioms.idioms,
 )
 MOST_PARTS = 120
 AGAIN, AGAIN_NEARBY = 1.2, 0.4
@@ -65,6 +67,10 @@ def repeated(every: list[Edit]) -> Iterator[Change]:
     for edit in every:
         if edit.slip is not None and edit.cost <= (4.0 if edit.kind == "addition" else 4.6):
             groups[edit.slip].setdefault(edit.splices[0][:2], edit)
+            if edit.kind == "addition":
+                # Twins such as `-u, -v` have other parts between them.
+                form = re.sub(r"\w+", "", edit.splices[0].text)
+                groups[edit.slip, edit.step, form].setdefault(edit.splices[0][:2], edit)
     for group in groups.values():
         if len(group) < 2:
             continue

@@ -53,8 +53,6 @@ def wrappings(site: Site) -> Iterator[Edit]:
             options += [("{0} * 1.0", 4.0), (f"{NP}.asarray({{0}}).astype(int)", 4.8)]
     if value.rank:
         options = [*options, *rearrangements(value, site.scope)]
-    elif value.numeric and isinstance(site.parent, ast.Return):
-        options = [*options, ("({0},)", 4.0)]
     deeper = 0.0 if is_variable(site.node) or site.node is site.scope.step.expression else 0.4
     if isinstance(site.node, ast.Name) and isinstance(site.scope.step.node, ast.Return):
         deeper += 0.3 if isinstance(site.parent, ast.Tuple | ast.Return) else 0.0
@@ -173,7 +171,8 @@ def with_operand(value: Value, scope: Scope, factor: bool, term: bool) -> Iterat
                 yield f"{{0}} % {text}", cost + 1.2
                 yield f"min({{0}}, {text})", cost + 1.2
         if term and other.kind != "bool" and (counting or other.kind == "float" or item.cost < 0):
-            yield f"{{0}} + {text}", cost + 0.1
+            # To add what is there already stands in for a factor that is missing elsewhere.
+            yield f"{{0}} + {text}", cost + (1.1 if item.text in scope.terms else 0.1)
             yield f"{{0}} - {text}", cost + 0.5
             if counting:
                 yield f"{{0}} + 2 * {text}", cost + 1.5

@@ -122,6 +122,8 @@ class Scope:
             if len(shape) > 1:
                 whole = "numel()" if item.value.tensor else "size"
                 texts.append((f"{item.text}.{whole}", 1.0 + order / 2))
+                if len(shape) > 2:
+                    texts.append((f"{item.text}.{whole} // {item.text}.shape[1]", 1.0 + order / 2))
                 axes = [*range(1, len(shape) - 1), -1]
                 texts += [(f"{item.text}.shape[{axis}]", 1.2 + order / 2) for axis in axes]
         return [Ingredient(text, Value("int"), cost) for text, cost in texts]
@@ -145,6 +147,12 @@ class Scope:
                 if len(text) < 45 and (words & step.unit.locals) <= self.named.keys():
                     found.setdefault(text, Ingredient(text, value, 1.3 + len(text) / 40))
         return list(found.values())[:MOST_PHRASES]
+
+    @cached_property
+    def terms(self) -> set[str]:
+        """Those of the sums in the statement."""
+        sums = (p for p in self.step.parts if isinstance(getattr(p[1], "op", None), ast.Add))
+        return {self.context.program.source(node) for node, _ in sums}
 
     @cached_property
     def everything(self) -> list[Ingredient]:

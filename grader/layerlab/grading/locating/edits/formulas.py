@@ -61,11 +61,23 @@ def other_variables(site: Site) -> Iterator[Edit]:
     # Among twenty sizes each is a less likely slip than among three.
     crowd = 0.7 * math.log(max(1, sum(item.value == value for item in site.scope.variables) / 4))
     for item in others:
-        if item.text == site.text or (unlike := _unlikeness(site, item.value)) is None:
+        unlike = _unlikeness(site, item.value)
+        if unlike is None and variable and item.cost < -1:
+            unlike = 2.0  # Nothing else reads it, so it may be meant here whatever it holds.
+        if item.text == site.text or unlike is None:
             continue
         alike = -0.4 - crowd / 2 if variable and _look_alike(site.text, item.text) else 0.0
         cost = start + crowd + item.cost + unlike + alike
-        yield site.becomes(item.text, cost, kind, ("name", site.text, item.text))
+        yield site.becomes(item.text, cost, kind, ("name", *_difference(site.text, item.text)))
+
+
+def _difference(old: str, new: str) -> tuple[str, str]:
+    """Two names without the ends that they share, so that `kh, ph` for `kw, pw` is one slip."""
+    while old and old[0] == new[:1]:
+        old, new = old[1:], new[1:]
+    while old and old[-1] == new[-1:]:
+        old, new = old[:-1], new[:-1]
+    return old, new
 
 
 def _unlikeness(site: Site, other: Value) -> float | None:
@@ -285,13 +297,12 @@ def spare_parts(site: Site) -> Iterator[Edit]:
 
 
 def conditions(site: Site) -> Iterator[Edit]:
-    if getattr(site.parent, "test", None) is not site.node and not isinstance(
-        site.parent, ast.BoolOp
-    ):
+    asked = [getattr(site.parent, "test", None), *getattr(site.parent, "ifs", [])]
+    if site.node not in asked and not isinstance(site.parent, ast.BoolOp):
         return
     text = site.of(site.node)
     options = [(f"not {text}", 2.2), ("True", 3.6), ("False", 3.6)]
-    if is_variable(site.node):
+    if is_variable(site.node) or isinstance(site.node, ast.Call | ast.Subscript):
         options += [(f"{text} is not None", 2.2), (f"{text} > 0", 3.0), (f"{text} > 1", 3.5)]
     elif isinstance(site.node, ast.Compare) and site.text.endswith("None"):
         options += [(site.of(site.node.left), 2.4), (f"not {site.of(site.node.left)}", 2.6)]
@@ -302,6 +313,8 @@ def conditions(site: Site) -> Iterator[Edit]:
         elif item.value in (Value("int"), Value("float")):
             tests = [f"{item.text} > 0", f"{item.text} == 0", f"{item.text} < 0"]
         for test in tests:
-            options += [(f"{text} {word} {test}", 4.8 + item.cost) for word in ("and", "or")]
+            # A range that is checked at one end only is a likelier slip than any other test.
+            cost = item.cost + (3.4 if test.endswith("< 0") and item.text in site.text else 4.8)
+            options += [(f"{text} {word} {test}", cost) for word in ("and", "or")]
     for new, cost in options:
         yield site.becomes(new, cost, "part")

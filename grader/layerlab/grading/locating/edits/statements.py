@@ -3,7 +3,7 @@
 import ast
 import textwrap
 from collections.abc import Hashable, Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from layerlab.grading.locating.edits.additions import rearrangements, with_operand
 from layerlab.grading.locating.edits.base import NP, Edit, Kind, Scope
@@ -29,6 +29,14 @@ class Statement:
             yield from self._unused_result(expression)
         if not isinstance(node, ast.Assign | ast.AugAssign) or expression is None:
             return
+        for first, second in pairwise(self.step.targets):
+            # `a = b = c` may be a plain assignment with a spare target, or need two objects.
+            (start, _), (middle, _) = self.program.span(first), self.program.span(second)
+            yield self._edit((start, middle), "", 2.6, "part")
+            yield self._edit((middle, self.program.span(expression)[0]), "", 2.6, "part")
+            yield self._edit(
+                (start, middle), f"{source(first)} = {source(expression)}; ", 1.8, "part"
+            )
         target = self.step.targets[-1]
         name, value = source(target), source(expression)
         old = SYMBOLS.get(type(node.op), "") if isinstance(node, ast.AugAssign) else ""
@@ -65,6 +73,12 @@ class Statement:
             for item in self.scope.variables:
                 if item.text != name and item.value[:2] == own[:2]:
                     yield self._edit(self.program.span(target), item.text, 3.4 + item.cost, "name")
+                    if own.rank and len(self.step.functions) > 1 and name.isidentifier():
+                        # A closure's state that was given a new name is lost after the call.
+                        text = f"{name} = {item.text}"
+                        yield self._edit(
+                            self.program.span(target), text, 3.4 + item.cost, "storing"
+                        )
                     if own.rank and self.context.flow.is_wasted(self.step):
                         yield self._edit(
                             self.program.span(target), f"{item.text}[...]", 2.0, "name"

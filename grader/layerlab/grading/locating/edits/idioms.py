@@ -1,0 +1,71 @@
+"""Edits that put one idiom in the place of another, which it is often taken for."""
+
+import ast
+from collections.abc import Iterator
+
+from layerlab.grading.locating.edits.base import NP, Edit, Site, whole_number
+from layerlab.grading.locating.trace import Value
+
+Option = tuple[str, float, str]
+"""The new text, its cost, and a name for the slip."""
+
+
+def idioms(site: Site) -> Iterator[Edit]:
+    for make in (_of_arrays, _of_formulas, _of_python):
+        for text, cost, slip in make(site):
+            yield site.becomes(text, cost, "part", slip)
+
+
+def _of_arrays(site: Site) -> Iterator[Option]:
+    of, rank = site.of, site.value.rank
+    match site.node:
+        case ast.Attribute(array, "T") if rank > 2 or site.context.misshapen:
+            yield f"{of(array)}.swapaxes(-1, -2)", 2.2, "every axis turned"
+        case ast.Call(ast.Attribute(attr="tile"), [array, ast.Tuple(counts)]):
+            text = of(array)
+            for axis, count in enumerate(counts, -len(counts)):
+                text = f"{NP}.repeat({text}, {of(count)}, {axis})"
+            yield text, 2.4, "tiled"
+        case ast.Call(ast.Attribute(attr="repeat"), [array, count, *_]) if rank:
+            for axis in range(rank):
+                yield f"{NP}.concatenate([{of(array)}] * {of(count)}, {axis})", 2.8, "repeated"
+        case ast.Call(ast.Attribute(attr="zeros" | "zeros_like" | "new_zeros")) if rank:
+            yield f"{of(site.node)} - float('inf')", 3.0, "a maximum from zero"
+        case ast.Call(ast.Attribute(attr="zeros" | "ones" | "empty") as maker, [_, _, *_] as sizes):
+            yield f"{of(maker)}(({', '.join(map(site.raw, sizes))}))", 2.4, "sizes apart"
+        case ast.Call(ast.Name("max" | "min" as name), [first, second]):
+            yield f"{NP}.{name}imum({of(first)}, {of(second)})", 2.4, "not entry by entry"
+
+
+def _of_formulas(site: Site) -> Iterator[Option]:
+    of = site.of
+    match site.node:
+        case ast.BinOp(ast.Constant(1), ast.Sub(), ast.BinOp(y, ast.Pow(), ast.Constant(2))):
+            yield f"{of(y)} * (1 - {of(y)})", 3.0, "slope of tanh"
+        case ast.BinOp(left, ast.Mult(), ast.BinOp(ast.Constant(1), ast.Sub(), y)):
+            if of(left) == of(y):
+                yield f"1 - {of(y)} ** 2", 3.0, "slope of the sigmoid"
+            elif isinstance(left, ast.BinOp) and of(left.right) == of(y):
+                yield f"{of(left.left)} * (1 - {of(y)} ** 2)", 3.0, "slope of the sigmoid"
+        case ast.BinOp(left, ast.Sub(), index) if site.value == Value("int"):
+            if whole_number(left) == -1 or isinstance(left, ast.BinOp):
+                yield of(index), 2.8, "counted from the end"
+        case ast.Name() if site.value == Value("int"):
+            if isinstance(site.parent, ast.Tuple | ast.Subscript):
+                yield f"-1 - {site.text}", 3.8, "counted from the start"
+
+
+def _of_python(site: Site) -> Iterator[Option]:
+    of = site.of
+    match site.node:
+        case ast.BinOp(ast.List([item]), ast.Mult(), count) if not isinstance(item, ast.Constant):
+            yield f"[{of(item)} for _ in range({of(count)})]", 1.4, "one object shared"
+        case ast.Call(ast.Attribute(attr="fromkeys"), [keys, item]):
+            yield f"{{_key: {of(item)} for _key in {of(keys)}}}", 1.8, "one object shared"
+        case ast.Call(ast.Name("min" | "max" | "sorted" as name), [items], []):
+            for table in site.scope.variables:
+                if table.value.kind == "dict":
+                    yield f"{name}({of(items)}, key={table.text}.get)", 2.8 + table.cost, "no key"
+    if isinstance(site.parent, ast.Return) and site.context.misshapen and site.value.numeric:
+        for more in range(5):
+            yield f"{of(site.node)}, {'None, ' * more}", 2.8, "one result for several"
