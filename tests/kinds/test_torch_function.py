@@ -10,8 +10,10 @@ from layerlab.authoring.course import Course
 from layerlab.authoring.freezing import freeze
 from layerlab.formats.pack import seal
 from layerlab.grading.grader import Grader
+from layerlab.grading.judge import judge, small_part
+from solution import torch_functions
 from solution.torch_functions import LinearFunction
-from tests.kinds.symptoms import symptoms
+from tests.kinds.symptoms import session_of, symptoms
 
 COURSE = Course(Path(__file__).parents[2])
 LINEAR, CONVOLUTION, POOLING = "LinearFunction", "Conv2dFunction", "MaxPool2dFunction"
@@ -142,6 +144,49 @@ def test_a_misshapen_gradient_does_not_cost_the_others(pack):
             return inputs, None if weight is None else weight.T, bias
 
     assert symptoms(pack.task(LINEAR), Transposed).keys() == {"parameter gradients", "use in torch"}
+
+
+def of_the_latest_call(right, positions, flags=False):
+    """`right`, with a backward pass that takes these arguments' sizes or values from the class."""
+
+    class Forgetful(right):
+        @staticmethod
+        def forward(ctx, *arguments):
+            Forgetful.latest, Forgetful.needs = arguments, ctx.needs_input_grad
+            ctx.own = arguments
+            return right.forward(ctx, *arguments)
+
+        @staticmethod
+        def backward(ctx, grad):
+            for position in positions:
+                own, latest = ctx.own[position], Forgetful.latest[position]
+                assert getattr(own, "shape", own) == getattr(latest, "shape", latest)
+            found = zip(right.backward(ctx, grad), Forgetful.needs, strict=True)
+            return tuple(one if needed or not flags else None for one, needed in found)
+
+    return Forgetful
+
+
+@pytest.mark.parametrize(("name", "count"), [(LINEAR, 3), (CONVOLUTION, 5), (POOLING, 4)])
+def test_whatever_is_kept_on_the_class_is_lost_to_another_call(pack, name, count):
+    task, right = small_part(pack.task(name)), getattr(torch_functions, name)
+    assert symptoms(task, of_the_latest_call(right, [])) == {}
+    for position in range(count):
+        assert symptoms(task, of_the_latest_call(right, [position])).keys() == {"use in torch"}
+    if name != POOLING:
+        assert symptoms(task, of_the_latest_call(right, [], flags=True)).keys() == {"use in torch"}
+
+
+def test_a_call_that_fails_costs_only_its_own_case(pack):
+    class NeedsBias(LinearFunction):
+        @staticmethod
+        def forward(ctx, inputs, weight, bias):
+            return LinearFunction.forward(ctx, inputs, weight, bias + 0)
+
+    task = pack.task(LINEAR)
+    verdicts = judge(task, session_of(NeedsBias).run(task))
+    (label,) = {verdict.case.label for verdict in verdicts if not verdict.passed}
+    assert "bias=None" in label
 
 
 def test_writing_into_the_gradient_is_caught_and_torch_is_left_as_it_was(pack):

@@ -30,7 +30,7 @@ IN_TORCH = "use in torch"
 _FLOAT32 = {"tolerance": 1e-4, "floor": 1e-4}
 _MOMENTS: dict[str, Traits] = {
     "first": {},
-    "again": {"moment": "second backward pass, after another forward pass"},
+    "again": {"moment": "second backward pass, after a forward pass with other arguments"},
     "strided": {"moment": "tensors that are not contiguous"},
 }
 
@@ -86,14 +86,8 @@ class TorchFunctionTask(Declaration):
         return {"forbidden": self.forbidden, "refusals": refusals}
 
     def freeze_case(self, recipe: Recipe, random: Generator) -> "Case[Inputs]":
-        drawn = draw_all(recipe.values, random)
-        drawn += [(recipe.arguments[name], "") for name in self.names[len(drawn) :]]
+        drawn, constants = self._draw(recipe, random), _constants(recipe)
         arguments, other = [value for value, _ in drawn], recipe.values[0].draw(random)
-        constants = [
-            index
-            for index, family in enumerate(recipe.values)
-            if "constant" in getattr(family, "conditions", ())
-        ]
         shape = self._output(arguments).shape
         family = recipe.upstream_of(shape)
         upstreams = {moment: family.draw(random).astype(other.dtype) for moment in _MOMENTS}
@@ -115,6 +109,11 @@ class TorchFunctionTask(Declaration):
             checks.append(fact("gradcheck", IN_TORCH, "fails-gradcheck", message, "backward"))
             losses = _driver().training_losses(self.oracle, arguments, target)
             checks.append(Check("losses", "loss in a torch model", IN_TORCH, losses))
+        following = self._following(recipe)
+        inputs["between"] = {
+            "arguments": [value for value, _ in self._draw(following, random)],
+            "constants": _constants(following),
+        }
         # A refusal takes away all of a case's outputs, and through these every aspect's points.
         untested = [name for name in self.aspects if all(c.role != name for c in checks)]
         checks += [
@@ -123,6 +122,19 @@ class TorchFunctionTask(Declaration):
         labels = [describe(name, *item) for name, item in zip(self.names, drawn, strict=True)]
         labels += [f"no gradient for {self.names[index]}" for index in constants]
         return Case(", ".join(labels), inputs, checks)
+
+    def _draw(self, recipe: Recipe, random: Generator) -> list[tuple[Any, str]]:
+        drawn = draw_all(recipe.values, random)
+        return drawn + [(recipe.arguments[name], "") for name in self.names[len(drawn) :]]
+
+    def _following(self, recipe: Recipe) -> Recipe:
+        """The next small case, in a ring, whose call overwrites whatever is not kept on `ctx`.
+
+        So any size or setting that varies at all differs between some case and its follower.
+        """
+        small = [one for one in self.recipes if not one.realistic] or self.recipes
+        position = next(index for index, one in enumerate(self.recipes) if one is recipe)
+        return small[(position + 1) % len(small)]
 
     def _output(self, arguments: list[Any]) -> Array:
         return as_array(self.oracle(*_driver().as_tensors(arguments)))
@@ -158,6 +170,14 @@ class TorchFunctionTask(Declaration):
                         checks[-1], lambda at: self._output([at, *values[1:]]), values[0], upstream
                     )
         return checks
+
+
+def _constants(recipe: Recipe) -> list[int]:
+    return [
+        index
+        for index, family in enumerate(recipe.values)
+        if "constant" in getattr(family, "conditions", ())
+    ]
 
 
 def _driver() -> ModuleType:

@@ -5,7 +5,7 @@ Only a pack that lists torch has such a task, so torch is imported once, before 
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -26,11 +26,16 @@ class Options(TaskOptions):
     forbidden: str
 
 
-class Inputs(TypedDict):
+class Call(TypedDict):
     arguments: list[Any]
     constants: list[int]
+
+
+class Inputs(Call):
     other: Array
-    """Another first argument, for a pass in between."""
+    """Another first argument, for a pass on tensors that are not contiguous."""
+    between: NotRequired[Call]
+    """Another case's call, which is made before the second backward pass."""
     upstreams: dict[str, Array]
     target: NotRequired[Array]
     """With it, the Function also goes through gradcheck and training."""
@@ -198,8 +203,11 @@ def _exercise(function: _Watched, inputs: Inputs, trial: Trial[Options]) -> None
         return trial.stop("first output")
     first_backward("first", inputs["upstreams"]["first"])
     strided_backward = forward("strided", [np.asfortranarray(inputs["other"]), *arguments[1:]])
-    first_backward("again", inputs["upstreams"]["again"])
     strided_backward("strided", np.asfortranarray(inputs["upstreams"]["strided"]))
+    if between := inputs.get("between"):
+        with suppress(Exception):  # The case that it comes from pays for that.
+            function.apply(*as_tensors(between["arguments"], between["constants"]))
+    first_backward("again", inputs["upstreams"]["again"])
     if "target" in inputs:
         with trial.step("gradcheck"):
             tensors = tuple(as_tensors(arguments))
