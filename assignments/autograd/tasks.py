@@ -1,5 +1,6 @@
 """The tasks of `autograd`, with their oracles."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,43 @@ def shared_gradient(a: Any, b: Any, c: Any) -> Any:
     return (u * v + (u + v) + u * v) * c
 
 
+def doubled_last(a: Any, b: Any, c: Any) -> Any:
+    """h = a * b, y = h * c + (h + h)"""
+    h = a * b
+    return h * c + (h + h)
+
+
+def squared_first(a: Any, b: Any, c: Any) -> Any:
+    """h = a * b, y = h * h + h * c * c"""
+    h = a * b
+    return h * h + h * c * c
+
+
+def tangle(seed: int) -> Callable[..., Any]:
+    """Few enough paths for a solution that follows each, which is to lose only "one visit"."""
+
+    def program(a: Any, b: Any, c: Any) -> Any:
+        """a random graph that uses results several times, also as both operands"""
+        random = np.random.default_rng(seed)
+        nodes, unused = [a * b], {0}
+        for _ in range(10):
+            first, second = random.integers(len(nodes), size=2)
+            operation = random.choice(["add", "double", "times b", "times c"])
+            if operation != "add":
+                second = first
+            u, v = nodes[first], nodes[second]
+            unused = unused - {first, second} | {len(nodes)}
+            nodes.append(
+                u * b if operation == "times b" else c * u if operation == "times c" else u + v
+            )
+        y, *others = (nodes[index] for index in random.permutation(sorted(unused)))
+        for other in others:
+            y = y + other if random.integers(2) else other + y
+        return y
+
+    return program
+
+
 def twice(a: Any, b: Any, c: Any) -> Any:
     """y = (a + b) * c, and backward twice"""
     y = (a + b) * c
@@ -121,6 +159,8 @@ def leaves(names: str, *shape: int) -> dict[str, Values]:
     return dict.fromkeys(names, mixed(*shape))
 
 
+# Shares of one sign and much the same size can neither cancel nor hide one another.
+near_one = uniform(2, low=0.7, high=1.4)
 single = in_float32(mixed(3))
 zeros = fixed(np.zeros(2), "all zero", "zeros")
 # A gradient that is a single number is otherwise always positive.
@@ -136,6 +176,10 @@ tensor = TapeTask(
         case(short_path_first, **leaves("abcd")),
         case(long_path_first, **leaves("abcd", 3)),
         case(shared_gradient, **leaves("abc", 3)),
+        case(doubled_last, **leaves("abc", 2)),
+        case(squared_first, **leaves("abc", 2)),
+        *[case(tangle(seed), a=near_one, b=near_one, c=near_one) for seed in range(3)],
+        *[case(tangle(seed), a=near_one, b=near_one, c=constant(near_one)) for seed in range(3, 6)],
         case(twice, **leaves("abc", 3)),
         case(two_outputs, **leaves("abc", 2, 2)),
         case(leaf_itself, x=mixed(3)).counts_as("accumulation"),

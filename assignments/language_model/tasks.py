@@ -118,6 +118,7 @@ rotary = MultiLayerTask(
             case(mixed(1, 1, 260, 2), positions(260, 0, 9)),
             # So far into a text, angles that were worked out in float32 are off by 0.001.
             case(huge(1, 1, 2, 128), positions(2, 8200, 9000), base=1e5).within(tolerance=3e-3),
+            case(mixed(1, 1, 2, 2), positions(2, 1, 9)).after_steps(35),
         ),
     ],
     points={"forward": 0.6, "input gradient": 0.4},
@@ -161,6 +162,7 @@ attention = MultiLayerTask(
             heads(1, 2, 1, t=70, s=260, e=2),
             heads(1, 2, 1, t=1, s=2, e=128, family=faint),
             case(huge(1, 2, 2, 2), huge(1, 1, 3, 2, size=2e-7), huge(1, 1, 3, 2)),
+            heads(1, 2, 1, t=2, s=2, e=2).after_steps(35),
         ),
     ],
     points={
@@ -223,7 +225,8 @@ cache = CallsTask(
             case(*appends(1, 1, 1, 1, 2100, 1), length),
             case(*appends(260, 1, 1, 1, 1)),
             case(*appends(1, 66, 1, 1, 1)),
-            case(*appends(1, 1, 128, 1, 1)),
+            # Twice, since only two caches can return arrays of one shape.
+            *[case(*appends(1, 1, 128, 1, 1))] * 2,
         ),
     ],
     points={"append": 0.35, "length": 0.15},

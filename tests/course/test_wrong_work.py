@@ -3,15 +3,17 @@
 All the code here is synthetic.
 """
 
+from collections import Counter
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
 
 from layerlab.catalog import load_interface, public_pack
 from layerlab.kinds.common.trial import Setting, run_cases
-from solution import autograd, cnn, graphs, mlp, optimizers, sequences, training
+from solution import autograd, cnn, graphs, language_model, mlp, optimizers, sequences, training
 from tests.kinds.symptoms import symptoms
 
 
@@ -319,3 +321,49 @@ def test_a_convolution_with_a_loop_for_every_axis_passes_in_float32():
 
     assert lost(cnn.convolve_numpy, convolve) == {}
     assert products < 300_000  # Python takes about a microsecond for each, and has ten seconds.
+
+
+def counting_consumers(counted, discounted, take, order):
+    """Kahn's algorithm. A parent that is listed twice must be counted as it is discounted."""
+
+    def consumers_first(self):
+        waiting, found = Counter(), [self]
+        for tensor in found:
+            for parent in counted(tensor.parents):
+                found += [parent] if parent.requires_grad and not waiting[parent] else []
+                waiting[parent] += 1
+        ready = [self]
+        while ready:
+            yield (tensor := ready.pop(take))
+            for parent in discounted(tensor.parents[::order]):
+                waiting[parent] -= 1
+                ready += [parent] if parent.requires_grad and not waiting[parent] else []
+
+    return variant(autograd.Tensor, _consumers_first=consumers_first)
+
+
+@pytest.mark.parametrize("take", [0, -1], ids=["queue", "stack"])
+@pytest.mark.parametrize("order", [1, -1], ids=["left first", "right first"])
+def test_a_result_that_is_both_operands_waits_for_its_other_consumers(take, order):
+    each, once = list, dict.fromkeys
+    for counted, discounted in product([each, once], repeat=2):
+        aspects = lost(autograd.Tensor, counting_consumers(counted, discounted, take, order))
+        assert not aspects if counted is discounted else "gradients" in aspects
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_caches_may_write_into_a_store_of_their_own_but_not_into_a_shared_one(shared):
+    stores = {}
+
+    def append(self, keys, values):
+        own = stores if shared else vars(self).setdefault("stores", {})
+        n, groups, t, e = keys.shape
+        store = own.setdefault((n, groups, e), np.zeros((2, n, groups, 2200 if e < 2 else 9, e)))
+        store[..., self.length : self.length + t, :] = keys, values
+        self.length += t
+        return tuple(store[..., : self.length, :])
+
+    cache = language_model.KVCache
+    assert lost(cache, variant(cache, append=append)) == (
+        {"append": "overwritten"} if shared else {}
+    )

@@ -71,6 +71,29 @@ def test_each_gradient_has_its_own_points(layer, lost):
     assert symptoms(task.freeze(0), layer).keys() == lost
 
 
+def test_a_backward_pass_that_wears_out_shows_after_many_steps():
+    class Tiring(Gate):
+        calls = 0
+
+        def backward_impl(self, *gradients):
+            self.calls += 1
+            assert self.calls < 5
+            return super().backward_impl(*gradients)
+
+    def lost(layer, steps):
+        recipe = case(mixed(2, 3), mixed(2, 3), integers(2, 3, high=2)).after_steps(steps)
+        task = MultiLayerTask(
+            Gate,
+            oracle=lambda x, y, mask, scale: (scale * x * y, (x + y) * mask),
+            outputs=["product", "sum"],
+            cases=[recipe],
+        )
+        return set(symptoms(task.freeze(0), layer))
+
+    assert lost(Gate, 9) == lost(Tiring, 2) == set()
+    assert lost(Tiring, 9) == {"input gradient", "parameter gradients"}
+
+
 def test_the_guards_name_the_layer_and_the_pass():
     layer, x = OneGradient(), np.ones((2, 3))
     layer.build(SGD(0.1), (3,), (3,), (3,))

@@ -42,4 +42,6 @@ def _caller(instance: Any, step: Step) -> Any:
 
 
 def _as_it_is_now(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_as_it_is_now, value))
     return value.copy() if isinstance(value, np.ndarray) else value

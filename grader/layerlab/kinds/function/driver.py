@@ -54,6 +54,9 @@ def run(function: Any, inputs: Call, trial: Trial) -> None:
         for name, value in zip(names, _parts(result, inputs), strict=True):
             if name in inputs.get("plain", ()):
                 record_plain(name, value, trial)
+                for item in value if isinstance(value, tuple) else ():
+                    if isinstance(item, np.ndarray):
+                        trial.returned.watch(item)
             else:
                 trial.record(name, value)
 

@@ -35,7 +35,7 @@ class MultiLayerTask(Declaration):
     """
 
     driver = "multi_layer"
-    uses = ("within", "with_parameters", "with_gradients")
+    uses = ("within", "with_parameters", "with_gradients", "after_steps")
 
     def __init__(
         self,
@@ -66,7 +66,11 @@ class MultiLayerTask(Declaration):
             passes.append(given)
         labels = [describe(name, *item) for name, item in zip(self.inputs, draws[0], strict=True)]
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
-        return Case(", ".join(labels), Inputs(arguments=recipe.arguments, passes=passes), checks)
+        inputs = Inputs(arguments=recipe.arguments, passes=passes)
+        if recipe.earlier_steps:
+            inputs["earlier"] = recipe.earlier_steps
+            labels.append(f"after {recipe.earlier_steps} steps")
+        return Case(", ".join(labels), inputs, checks)
 
     def _parameter_shapes(self, recipe: Recipe, input_shapes: list[Shape]) -> dict[str, Shape]:
         trial: Trial = Trial(Setting(load_interface(), find=lambda name: None), {}, 0)

@@ -1,6 +1,6 @@
 """A layer of several inputs and outputs: built, given parameters, and taken through two passes."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from layerlab.formats.codec import Array
 from layerlab.kinds.common.faults import Refusal
@@ -18,6 +18,8 @@ class Pass(TypedDict):
 class Inputs(TypedDict):
     arguments: Arguments
     passes: list[Pass]
+    earlier: NotRequired[int]
+    """How often the first pass is run before it is judged."""
 
 
 def build(kind: Any, arguments: Arguments, shapes: list[Shape], trial: Trial) -> Any:
@@ -36,7 +38,7 @@ def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
     shapes = [x.shape[1:] for x in first["inputs"]]
     layer = build(kind, inputs["arguments"], shapes, trial)
     parameters = Parameters(layer, first["parameters"], set())
-    for index, given in enumerate(inputs["passes"]):
+    for index, given in [*[(0, first)] * inputs.get("earlier", 0), *enumerate(inputs["passes"])]:
         parameters.write(given["parameters"])
         outputs = [f"{index} output {n}" for n in range(len(given["upstreams"]))]
         with trial.step(*outputs):
