@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -65,6 +67,26 @@ def test_a_release_removes_the_last_ones_files_and_no_others(tmp_path):
         site.write(tmp_path)
     assert [path.read_bytes() for path in tmp_path.glob("assets/*")] == [b"2"]
     assert (tmp_path / "CNAME").exists()
+
+
+def test_a_site_of_format_1_is_replaced_whole(tmp_path):
+    shutil.copy(Path(__file__).parent / "samples/site-1.json", tmp_path / ".layerlab-site.json")
+    for path in ("index.html", "assets/page-6b86b273ff34.js", "lessons/mlp.html", "CNAME"):
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_text("earlier")
+    check_destination(tmp_path)
+    Site().write(tmp_path)
+    left = {path.name for path in tmp_path.rglob("*") if path.is_file()}
+    assert left == {".layerlab-site.json", "CNAME"}
+
+
+def test_a_site_from_a_newer_layerlab_is_left_alone(tmp_path):
+    record = tmp_path / ".layerlab-site.json"
+    record.write_text('{"format": 2}')
+    for action in (check_destination, Site().write):
+        with pytest.raises(LayerlabError, match="newer layerlab"):
+            action(tmp_path)
+    assert record.read_text() == '{"format": 2}'
 
 
 def test_another_site_is_not_overwritten(tmp_path):

@@ -8,6 +8,7 @@ from layerlab.authoring.signatures import check_signatures
 from layerlab.catalog import bundled_template
 from layerlab.errors import LayerlabError, unknown
 from layerlab.formats import hints
+from layerlab.formats.course_folders import read_text
 from layerlab.formats.handouts import stage_section
 from layerlab.formats.pack import Pack
 from layerlab.kinds.picture import driver as pictures
@@ -19,8 +20,8 @@ def aid_files(course: Course, pack: Pack) -> dict[str, bytes]:
     name, files = pack.assignment, {}
     aspects = {task.name: list(task.points) for task in (*pack.tasks, *pack.stages)}
     declared = [task.name for task in (*course.declared(name).tasks, *course.stages(name))]
-    if text := _read(course.file(name, hints.FILE)):
-        path = f"assignments/{name}/{hints.FILE}"
+    path = f"assignments/{name}/{hints.FILE}"
+    if course.file(name, hints.FILE).is_file() and (text := course.folders.read(path)):
         written = hints.parse_hints(text, path)
         # A dropped task's hints are neither checked nor shipped.
         known = {task: aspects.get(task) or list(written.get(task, [])) for task in declared}
@@ -34,9 +35,11 @@ def aid_files(course: Course, pack: Pack) -> dict[str, bytes]:
 
 def _picture_files(course: Course, name: str, tasks: list[str]) -> dict[str, str]:
     paths = {pictures.FILE: course.file(name, pictures.FILE)}
-    if pictures.SHARED_MODULE in _read(paths[pictures.FILE]):
+    if not paths[pictures.FILE].is_file():
+        return {}
+    if pictures.SHARED_MODULE in read_text(paths[pictures.FILE]):
         paths[pictures.SHARED_FILE] = _shared_pictures(course)
-    files = {file: _read(path) for file, path in paths.items() if path.is_file()}
+    files = {file: read_text(path) for file, path in paths.items() if path.is_file()}
     try:
         declared = pictures.declared_in(files)
     except Exception as error:
@@ -60,7 +63,7 @@ def _shared_pictures(course: Course) -> Path:
 def check_stages(course: Course, pack: Pack) -> None:
     """Each stage has a heading in the handout, and under it the signature that the code has."""
     path, shipped = f"assignments/{pack.assignment}/handout.md", [s.name for s in pack.stages]
-    written = _read(course.file(pack.assignment, "handout.md"))
+    written = course.folders.read(path)
     for stage in course.stages(pack.assignment):
         if stage.name in shipped:
             section = stage_section(written, stage.name)
@@ -72,10 +75,3 @@ def check_stages(course: Course, pack: Pack) -> None:
 def formula_remarks(course: Course, name: str) -> list[str]:
     problems = render_lesson(course.handout(name), {}).problems
     return [f"{name}: this formula will be shown as LaTeX: {problem}" for problem in problems]
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig") if path.is_file() else ""
-    except UnicodeDecodeError:
-        raise LayerlabError(f"{path} is not UTF-8 text.") from None

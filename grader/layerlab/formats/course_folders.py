@@ -46,7 +46,7 @@ class CourseFolders:
         return dict(sorted(found.items()))
 
     def read(self, path: str) -> str:
-        return _read(self.file(path), path)
+        return read_text(self.file(path), path)
 
     def reference(self) -> Path:
         """A folder with all the modules of `solution`: a fresh copy, if they lie in several."""
@@ -63,10 +63,12 @@ class CourseFolders:
 
 def _settings(root: Path, shown: str) -> Table:
     path = root / SETTINGS
-    return Table.parse(shown, _read(path, shown) if path.exists() else "")
+    return Table.parse(shown, read_text(path, shown) if path.exists() else "")
 
 
-def _read(path: Path, shown: str) -> str:
+def read_text(path: Path, shown: str | Path = "") -> str:
+    """Any file that staff write: UTF-8, with or without the mark that Notepad puts first."""
+    shown = shown or path
     try:
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:

@@ -15,6 +15,7 @@ from layerlab.authoring.freezing import catalogue_problems, freeze
 from layerlab.authoring.mistakes import Mistake
 from layerlab.authoring.splicing import with_mistakes
 from layerlab.errors import LayerlabError
+from layerlab.formats.course_folders import read_text
 from layerlab.formats.limits import Limits
 from layerlab.formats.pack import Pack, Task, seal
 from layerlab.formats.result import TaskResult
@@ -137,9 +138,7 @@ class Auditor:
         paths = list(self._course.alternatives(self._name))
         if self._depth.thorough:
             paths += self._course.files(self._name, "faults/*.py")
-        sources = {"the reference": self._source} | {
-            path.name: path.read_text(encoding="utf-8-sig") for path in paths
-        }
+        sources = {"the reference": self._source} | {path.name: read_text(path) for path in paths}
         submissions = {who: self._course.submission(self._name, s) for who, s in sources.items()}
         refused = set()
         for seed in [None, *range(self._depth.right_seeds)]:
@@ -231,7 +230,7 @@ class Auditor:
     def _survivors(self) -> dict[str, dict[str, str]]:
         path = self._course.file(self._name, "survivors.toml")
         try:
-            tables = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+            tables = tomllib.loads(read_text(path)) if path.exists() else {}
         except tomllib.TOMLDecodeError as error:
             raise LayerlabError(f"assignments/{self._name}/survivors.toml: {error}") from None
         return {kind: tables.get(kind, {}) for kind in ("equivalent", "missed")}

@@ -13,6 +13,7 @@ from typing import Any
 
 from layerlab.authoring.course import Course
 from layerlab.errors import LayerlabError
+from layerlab.formats.course_folders import read_text
 from layerlab.formats.pack import Pack
 from layerlab.formats.result import TaskResult
 from layerlab.grading import Grader
@@ -153,7 +154,7 @@ class _TimedRunner(ConfinedRunner):
 def read_faults(path: Path) -> Iterator[Fault]:
     name = f"{path.parents[1].name}/{path.stem}"
     try:
-        data = tomllib.loads(path.read_text("utf-8-sig"))
+        data = tomllib.loads(read_text(path))
         if type(version := data.get("format", FORMAT)) is not int or version < 1:
             raise ValueError(f"format must be {FORMAT}, not {version!r}")
         if version > FORMAT:
@@ -161,7 +162,7 @@ def read_faults(path: Path) -> Iterator[Fault]:
                 f"{path} has format {version}, and this layerlab reads up to {FORMAT}. "
                 "Upgrade to read it."
             )
-        right = path.with_suffix(".py").read_text(encoding="utf-8-sig").split("\n")
+        right = read_text(path.with_suffix(".py")).split("\n")
         for number, entry in enumerate(data["fault"], 1):
             lines = list(right)
             for edit in entry["edits"]:
@@ -174,5 +175,5 @@ def read_faults(path: Path) -> Iterator[Fault]:
             yield Fault(f"{name} {number}", entry["task"], entry["note"], "\n".join(lines), faulty)
     except KeyError as error:
         raise LayerlabError(f"{path}: {error} is missing.") from None
-    except (OSError, ValueError, TypeError) as error:
+    except (ValueError, TypeError) as error:
         raise LayerlabError(f"{path}: {error}") from None

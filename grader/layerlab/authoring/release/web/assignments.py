@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from layerlab.authoring.release.web.folder import digest
 from layerlab.formats import answers, handouts
+from layerlab.formats.course_folders import read_text
 from layerlab.formats.pack import Pack
 from layerlab.student.lessons import render_lesson
 from layerlab.student.site.places import Runs, where_it_runs
@@ -77,7 +78,7 @@ class Assignment:
 
 def read_assignment(pack: Pack, built: Path, lacks: list[str]) -> Assignment:
     name = pack.assignment
-    handout = _read(built / "handouts" / name / "README.md")
+    handout = read_text(built / "handouts" / name / "README.md")
     files = [_given(built, f"solution/{module}.py") for module in pack.modules]
     if blank := answers.blank(handout):
         files.append(GivenFile(answers.path_of(name), blank, digest(blank.encode()), True))
@@ -138,9 +139,5 @@ def _definitions(source: str) -> dict[str, str]:
 
 
 def _given(built: Path, path: str, editable: bool = True) -> GivenFile:
-    text = _read(built / path)
+    text = read_text(built / path)
     return GivenFile(path, text, digest(text.encode()), editable)
-
-
-def _read(path: Path) -> str:
-    return path.read_text("utf-8-sig")

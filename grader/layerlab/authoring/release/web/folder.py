@@ -60,6 +60,11 @@ def _record(directory: Path, paths: list[str]) -> None:
 def _recorded(directory: Path) -> set[str]:
     """The files that a release wrote. No others are ever removed."""
     try:
-        return set(map(str, json.loads((directory / RECORD).read_bytes())["files"]))
+        record = json.loads((directory / RECORD).read_bytes())
+        if record["format"] > FORMAT:
+            raise LayerlabError(
+                f"{directory / RECORD} was written by a newer layerlab. Upgrade to release there."
+            )
+        return set(map(str, record["files"]))
     except (OSError, ValueError, KeyError, TypeError):
         return set()
