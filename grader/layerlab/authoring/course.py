@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import product
@@ -294,14 +294,15 @@ def _with_imports(names: list[str], read: Callable[[str], str]) -> dict[str, str
         if (module := waiting.pop(0)) not in found:
             found[module] = read(module)
             regions(found[module], f"solution/{module}.py")
-            waiting += [
-                node.module.removeprefix("solution.")
-                for node in ast.walk(ast.parse(found[module]))
-                if isinstance(node, ast.ImportFrom)
-                and node.module
-                and node.module.startswith("solution.")
-            ]
+            waiting += _imported(found[module])
     return found
+
+
+@lru_cache(maxsize=64)
+def _imported(source: str) -> tuple[str, ...]:
+    imports = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.ImportFrom))
+    names = (node.module or "" for node in imports)
+    return tuple(name.removeprefix("solution.") for name in names if name.startswith("solution."))
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from functools import lru_cache
 from importlib import import_module
 
 from layerlab.authoring.mistakes import Mistake
@@ -13,7 +14,7 @@ def with_mistakes(reference: str, module: str, mistakes: list[Mistake]) -> str:
     """The source of the reference `module`, followed by each mistake under its task's name."""
     for mistake in mistakes:
         wrong = mistake.implementation
-        taken = {name for node in ast.parse(reference).body for name in _defined(node)}
+        taken = {name for names, _ in _statements(reference) for name in names}
         nodes = _needed(wrong.__module__, {wrong.__name__}, module)
         own = {name for node in nodes if not _is_import(node) for name in _defined(node)}
         renames = {name: f"{name}_{len(taken)}" for name in own & taken}
@@ -39,9 +40,10 @@ def _set_aside(source: str, task: str) -> str:
 def _needed(source_module: str, wanted: set[str], own_module: str) -> list[ast.stmt]:
     """The statements of a mistakes file that define `wanted`, and those that they rely on."""
     kept: list[ast.stmt] = []
-    for node in reversed(ast.parse(inspect.getsource(import_module(source_module))).body):
-        if not wanted & _defined(node):
+    for names, text in reversed(_statements(inspect.getsource(import_module(source_module)))):
+        if not wanted & names:
             continue
+        (node,) = ast.parse(text).body
         if isinstance(node, ast.ImportFrom) and node.module:
             node.names = [alias for alias in node.names if (alias.asname or alias.name) in wanted]
             if node.module == f"solution.{own_module}" or node.module.startswith("assignments."):
@@ -61,6 +63,12 @@ def _needed(source_module: str, wanted: set[str], own_module: str) -> list[ast.s
             # A helper may be defined further down, so look through the whole file again.
             return _needed(source_module, wanted | used, own_module)
     return kept
+
+
+@lru_cache(maxsize=64)
+def _statements(source: str) -> list[tuple[set[str], str]]:
+    """What each defines, and its code: as text, since whoever takes one changes its tree."""
+    return [(_defined(node), ast.unparse(node)) for node in ast.parse(source).body]
 
 
 def _declares(decorator: ast.expr, source_module: str) -> bool:

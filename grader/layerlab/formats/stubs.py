@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from layerlab.errors import LayerlabError
@@ -18,7 +19,8 @@ class Region(NamedTuple):
     in_function: bool
 
 
-def regions(source: str, path: str) -> list[Region]:
+@lru_cache(maxsize=64)
+def regions(source: str, path: str) -> tuple[Region, ...]:
     try:
         tree = ast.parse(source)
     except SyntaxError as error:
@@ -44,7 +46,7 @@ def regions(source: str, path: str) -> list[Region]:
             found.append(Region(first, number, indent, inside))
     if opened:
         raise LayerlabError(f"{path}:{opened[0]}: this BEGIN SOLUTION is never closed.")
-    return found
+    return tuple(found)
 
 
 def cut(source: str, path: str) -> str:
