@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -8,6 +9,8 @@ import pytest
 # Tests run side by side, so each keeps to one core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A full collection must visit all of torch's objects.
+gc.set_threshold(700, 10, 300)
 # As if the environment were activated: nbgrader runs its own commands by name.
 os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
 
@@ -38,4 +41,5 @@ def grade_source():
 def pytest_collection_modifyitems(items):
     """The slow folders go first, so that no core is left alone with one of them at the end."""
     slow = ("web", "release", "packaging", "course", "classroom")
-    items.sort(key=lambda item: item.path.parent.name not in slow)
+    rank = {name: index for index, name in enumerate(slow)}
+    items.sort(key=lambda item: rank.get(item.path.parent.name, len(slow)))

@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -11,12 +12,14 @@ from layerlab.authoring.audit.auditor import Auditor, Depth
 from layerlab.authoring.audit.mutants import mutants, realistic_faults
 from layerlab.authoring.audit.traffic import traffic
 from layerlab.authoring.course import Course
+from layerlab.authoring.freezing import freeze
 from layerlab.catalog import public_pack
 from layerlab.grading.judge import small_part
 from solution import mlp
 from tests.support import MLP, RELU, ROOT, edited
 
 SHALLOW = Depth(mistake_seeds=0, right_seeds=1)
+frozen = cache(partial(freeze, Course(ROOT)))
 
 
 @pytest.fixture
@@ -24,15 +27,14 @@ def relu_only(monkeypatch):
     """Audit only ReLU, after `weaken` has had its way with the task."""
 
     def audit(weaken=lambda task: task, course=None):
-        def freeze(*arguments, **options):
-            pack = real(*arguments, **options)
+        def weakened(course, *arguments, **options):
+            pack = frozen(*arguments, **options)
             return replace(pack, tasks=[weaken(pack.task("ReLU"))])
 
-        monkeypatch.setattr(auditor, "freeze", freeze)
+        monkeypatch.setattr(auditor, "freeze", weakened)
         monkeypatch.setattr(Auditor, "_survivors", lambda self: {"equivalent": {}, "missed": {}})
         return Auditor(course or Course(ROOT), "mlp", SHALLOW).run()
 
-    real = auditor.freeze
     return audit
 
 

@@ -119,8 +119,21 @@ def python(tmp_path_factory):
     return python
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_init_check_grade_and_the_demo_without_torch(source, python, built, repository, tmp_path):
+def test_installing_from_git_gives_what_the_wheel_does(built, repository, tmp_path):
+    def installed(address, folder):
+        pip = (sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder)
+        succeed(*pip, address, cwd=tmp_path, clean=True)
+        origin = ("RECORD", "direct_url.json")
+        files = (path for path in folder.rglob("*") if path.is_file() and path.name not in origin)
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+    from_git = installed(f"git+{repository.as_uri()}", tmp_path / "git")
+    from_wheel = installed(built / WHEEL, tmp_path / "wheel")
+    assert "layerlab/template/packs/mlp.pack" in from_git and from_git.keys() == from_wheel.keys()
+    assert [name for name in from_git if from_git[name] != from_wheel[name]] == []
+
+
+def test_init_check_grade_and_the_demo_without_torch(python, built, repository, tmp_path):
     where = "import sysconfig; print(sysconfig.get_path('scripts'))"
     scripts = Path(succeed(python, "-c", where, clean=True).strip())
     programs = {"python": python, "layerlab": scripts / "layerlab"}
@@ -129,9 +142,7 @@ def test_init_check_grade_and_the_demo_without_torch(source, python, built, repo
         return run(programs[program], *arguments, cwd=cwd, clean=True)
 
     pip = (sys.executable, "-m", "pip", "--python", python)
-    run(*pip, "uninstall", "-qy", "layerlab", clean=True)
-    address = built / WHEEL if source == "wheel" else f"git+{repository.as_uri()}"
-    succeed(*pip, "install", "-q", address, cwd=tmp_path, clean=True)
+    succeed(*pip, "install", "-q", built / WHEEL, cwd=tmp_path, clean=True)
     for name in ("torch", "solution", "interface"):
         assert "ModuleNotFoundError" in in_folder("python", "-c", f"import {name}").stderr
 

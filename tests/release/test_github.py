@@ -3,13 +3,15 @@
 import os
 import shutil
 import sys
+from contextlib import chdir
 from xml.etree import ElementTree
 
 import pytest
 import yaml
 
+from layerlab import cli
 from layerlab.formats.pack import read_pack
-from tests.support import MLP, PARTLY_RIGHT, RELU, edited, layerlab, line_of, scores, succeed
+from tests.support import MLP, PARTLY_RIGHT, RELU, ROOT, edited, layerlab, line_of, scores, succeed
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the workflows run on Linux")
 
@@ -18,8 +20,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the workflows r
 def released(tmp_path_factory):
     out = tmp_path_factory.mktemp("github")
     for platform in ("github", "github-staff"):
-        done = layerlab("release", platform, out / platform, "mlp")
-        assert done.returncode == 0, done.stderr
+        with chdir(ROOT):  # In this process, which has already imported torch.
+            cli.run(["release", platform, str(out / platform), "mlp"])
     succeed(sys.executable, "-m", "venv", out / "runner", clean=True)
     return out
 

@@ -4,10 +4,14 @@ import json
 import shutil
 import sys
 import zipfile
+from contextlib import chdir
+from dataclasses import replace
 
 import pytest
 
-from tests.support import MLP, PARTLY_RIGHT, RELU, edited, layerlab, run, scores, succeed
+from layerlab import cli
+from layerlab.formats.pack import pack_from_bytes, seal
+from tests.support import MLP, PARTLY_RIGHT, RELU, ROOT, edited, layerlab, run, scores, succeed
 
 TOP_KEYS = {
     *("score", "execution_time", "output", "output_format", "test_output_format", "tests"),
@@ -20,7 +24,8 @@ BARE = {"PATH": "/usr/bin:/bin"}
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
     out = tmp_path_factory.mktemp("release")
-    assert layerlab("release", "gradescope", out, "mlp").returncode == 0
+    with chdir(ROOT):
+        cli.run(["release", "gradescope", str(out), "mlp"])
     return out / "mlp/autograder.zip"
 
 
@@ -70,9 +75,14 @@ def test_a_wrongly_named_file_gets_the_points_of_layerlab_check(root):
     assert (results["visibility"], results["output_format"]) == ("visible", "text")
 
 
-def test_a_hang_costs_one_task(root):
+def test_a_hang_costs_one_task(bundle, root, tmp_path):
+    impatient = unpack(bundle, tmp_path)
+    (impatient / "venv").symlink_to(root / "venv")
+    stored = impatient / "source/hidden.pack"
+    pack = pack_from_bytes(stored.read_bytes())
+    stored.write_bytes(seal(replace(pack, limits={"cpu_seconds": 1})).data)
     results = autograde(
-        root, {"mlp.py": edited(MLP, "parameter - self.lr *", "sum(iter(int, 1)) *")}
+        impatient, {"mlp.py": edited(MLP, "parameter - self.lr *", "sum(iter(int, 1)) *")}
     )
     assert results["score"] == 9.5 and "did not finish" in results["tests"][0]["output"]
 

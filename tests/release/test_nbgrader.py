@@ -277,17 +277,17 @@ def test_a_task_can_be_dropped_after_submissions_but_not_added(tmp_path):
         return "\n".join(release(Course(home), course, ["mlp"]))
 
     assert "Warning" not in release_with("ReLU", "SGD")
-    nbgrader(course, "generate_assignment", "mlp")
+    convert(GenerateAssignment, course)
     hand_in(course, "right", lambda document: solve(document, "mlp", ["ReLU", "SGD"]))
     grade("mlp", course / "submitted", tmp_path / "out", jobs=1, gradebook=True)
     with pytest.raises(LayerlabError, match="cannot add Dense"):
         release_with("ReLU", "Dense")
     assert "SGD is now worth 0." in release_with("ReLU")
-    nbgrader(course, "generate_assignment", "mlp", "--force")
+    convert(GenerateAssignment, course)
     left = {"ReLU": read_pack(course / "hidden/mlp.pack").task("ReLU").max_score, "SGD": 0}
     grade("mlp", course / "submitted", tmp_path / "out", jobs=1, gradebook=True)
     assert recorded(course, "right") == left
-    nbgrader(course, "autograde", "mlp", "--force")
+    convert(Autograde, course)
     assert recorded(course, "right") == left
 
 
