@@ -24,6 +24,9 @@ from layerlab.authoring import (
 )
 from solution.torch_functions import Conv2dFunction, LinearFunction, MaxPool2dFunction
 
+# As many models start.
+zero_bias = fixed(np.zeros(2), "all zero")
+
 linear = TorchFunctionTask(
     LinearFunction,
     oracle=functional.linear,
@@ -41,6 +44,7 @@ linear = TorchFunctionTask(
         case(mixed(2, 5, 3), mixed(4, 3), mixed(4)),
         case(mixed(2, 2, 2, 2), mixed(2, 2), mixed(2)),
         case(in_float32(mixed(2, 3)), in_float32(mixed(4, 3)), in_float32(mixed(4))),
+        case(mixed(2, 3), mixed(2, 3), zero_bias),
         *realistic(
             case(mixed(1030, 2), mixed(2, 2), mixed(2)),
             case(mixed(1, 1030), mixed(2, 1030), mixed(2)),
@@ -78,6 +82,7 @@ convolution = TorchFunctionTask(
         case(mixed(2, 1, 3, 4), constant(mixed(2, 1, 2, 2)), mixed(2), **PLAIN),
         case(mixed(2, 1, 3, 4), mixed(2, 1, 2, 2), constant(mixed(2)), **PLAIN),
         case(*map(in_float32, [mixed(2, 2, 3, 4), mixed(3, 2, 2, 2), mixed(3)]), **PLAIN),
+        case(mixed(2, 1, 3, 3), mixed(2, 1, 2, 2), zero_bias, **PLAIN),
         *realistic(
             *[case(mixed(*s), mixed(1, s[1], 2, 2), None, **PLAIN) for s in LARGE],
             case(mixed(1, 1, 2, 2), mixed(130, 1, 2, 2), mixed(130), **PLAIN),
@@ -118,6 +123,12 @@ def peak_in_the_middle(random: Generator) -> Array:
     return values
 
 
+def peak_at_the_end(random: Generator) -> Array:
+    values = random.uniform(-1, 1, (1, 1, 17, 17))
+    values[..., -1, -1] += 3
+    return values
+
+
 HALVING = {"kernel_size": (2, 2), "stride": (2, 2), "padding": (0, 0)}
 OVERLAPPING = {"kernel_size": (3, 3), "stride": (2, 2), "padding": (1, 1)}
 
@@ -147,6 +158,8 @@ pooling = TorchFunctionTask(
             *[case(mixed(*shape), kernel_size=(2, 2), **PLAIN) for shape in LARGE],
             case(mixed(1, 1, 18, 20), kernel_size=(17, 17), stride=(9, 9), padding=(4, 4)),
             case(huge(1, 2, 3, 3), **OVERLAPPING).with_gradients(1e6),
+            case(custom(peak_at_the_end), kernel_size=(17, 17), **PLAIN),
+            case(uniform(1, 1, 3, 3, low=-3e39, high=-1e39), **OVERLAPPING),
         ),
     ],
     in_model=[case(distinct(2, 2, 3, 3), kernel_size=(2, 2), stride=(2, 1), padding=(1, 0))],

@@ -177,6 +177,27 @@ def test_whatever_is_kept_on_the_class_is_lost_to_another_call(pack, name, count
         assert symptoms(task, of_the_latest_call(right, [], flags=True)).keys() == {"use in torch"}
 
 
+@pytest.mark.parametrize(
+    ("name", "assumption"),
+    [
+        (LINEAR, lambda x, weight, bias: bias is None or bias.any()),
+        (CONVOLUTION, lambda x, weight, bias, *_: bias is None or bias.any()),
+        (CONVOLUTION, lambda x, weight, *_: weight.is_contiguous()),
+        (POOLING, lambda x, *_: x.min() > torch.finfo(torch.float32).min),
+    ],
+)
+def test_a_false_assumption_about_the_arguments_costs(pack, name, assumption):
+    right = getattr(torch_functions, name)
+
+    class Assuming(right):
+        @staticmethod
+        def forward(ctx, *arguments):
+            assert assumption(*arguments)
+            return right.forward(ctx, *arguments)
+
+    assert symptoms(pack.task(name), Assuming)
+
+
 def test_a_call_that_fails_costs_only_its_own_case(pack):
     class NeedsBias(LinearFunction):
         @staticmethod

@@ -94,6 +94,7 @@ class TorchFunctionTask(Declaration):
         inputs: Inputs = {
             "arguments": arguments,
             "other": other,
+            "strided_parameters": True,
             "constants": constants,
             "upstreams": upstreams,
         }

@@ -34,6 +34,8 @@ class Call(TypedDict):
 class Inputs(Call):
     other: Array
     """Another first argument, for a pass on tensors that are not contiguous."""
+    strided_parameters: NotRequired[bool]
+    """Whether the other arguments of that pass are not contiguous either."""
     between: NotRequired[Call]
     """Another case's call, which is made before the second backward pass."""
     upstreams: dict[str, Array]
@@ -202,7 +204,10 @@ def _exercise(function: _Watched, inputs: Inputs, trial: Trial[Options]) -> None
     if "first output" not in trial.outputs:
         return trial.stop("first output")
     first_backward("first", inputs["upstreams"]["first"])
-    strided_backward = forward("strided", [np.asfortranarray(inputs["other"]), *arguments[1:]])
+    rest = arguments[1:]
+    if inputs.get("strided_parameters"):
+        rest = [x.copy(order="F") if isinstance(x, np.ndarray) else x for x in rest]
+    strided_backward = forward("strided", [np.asfortranarray(inputs["other"]), *rest])
     strided_backward("strided", np.asfortranarray(inputs["upstreams"]["strided"]))
     if between := inputs.get("between"):
         with suppress(Exception):  # The case that it comes from pays for that.
