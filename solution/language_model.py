@@ -321,7 +321,7 @@ def sample_token(
     candidates = np.argsort(-logits)[:top_k]
     chances = _softmax(logits[candidates] / temperature)
     # A token stays if the likelier ones have not yet reached top_p.
-    chances[np.cumsum(chances) - chances >= top_p] = 0
+    chances[1:][np.cumsum(chances)[:-1] >= top_p] = 0
     return int(rng.choice(candidates, p=chances / chances.sum()))
     ### END SOLUTION
 

@@ -21,6 +21,7 @@ from layerlab.authoring import (
     mixed,
     normal,
     realistic,
+    with_ties,
     with_zeros,
 )
 from solution.activations import (
@@ -88,6 +89,9 @@ SOFTMAX_CASES = [
         mixed(2, 1030),
         case(mixed(2, 130, 3), axis=1),
         long_run(mixed(2, 3)),
+        with_ties(3, 4),
+        case(with_ties(4, 1, 2), axis=0),
+        case(mixed(2, 3, 1)).within(floor=1e-6),
     ),
 ]
 
@@ -134,6 +138,7 @@ elu = LayerTask(
         case(mixed(2, 3), alpha=0.4),
         case(mixed(2, 3, low=1e-6, high=1e-5), alpha=0.4),
         *in_use(alpha=1.7),
+        *realistic(case(mixed(2, 3), alpha=0.0)),
     ],
     points={"forward": 0.35, "input gradient": 0.45, "stability": 0.2},
 )
@@ -146,6 +151,7 @@ softplus = LayerTask(
         case(custom(every_size, "of sizes from 0.02 to 100"), beta=0.1),
         extremes(2, 3),
         *in_use(beta=2.5),
+        *realistic(case(custom(every_size, "of sizes from 0.02 to 100", "extreme"), beta=50.0)),
     ],
     points={"forward": 0.3, "input gradient": 0.4, "stability": 0.4},
 )

@@ -1,6 +1,7 @@
 """The tasks of `autograd`, with their oracles."""
 
 from collections.abc import Callable
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -197,6 +198,7 @@ tensor = TapeTask(
             case(product, **leaves("ab", 1, 1030)),
             case(long_path_first, **dict.fromkeys("abcd", huge(3, size=1e4))).with_gradients(1e6),
             case(many_passes, **leaves("ab", 2)).counts_as("accumulation"),
+            case(twice, a=single, b=single, c=mixed(3)).counts_as("precision"),
         ),
     ],
     points={
@@ -239,6 +241,8 @@ add = OperationTask(
         case(mixed(1030, 2), mixed(2)),
         case(mixed(2, 1), mixed(2, 1030)),
         case(huge(2, 3), huge(3)).with_gradients(1e6),
+        case(mixed(2, 1, 2, 3), mixed(3)),
+        case(mixed(), mixed(2, 1, 2, 2)),
     ),
     points={"forward": 0.1, "gradient": 0.9},
 )
@@ -279,6 +283,11 @@ matmul = OperationTask(
         case(mixed(2, 2), mixed(2, 1030)),
         case(mixed(260, 2, 2), mixed(2, 2)).counts_as("stacks"),
         case(huge(2, 3), huge(3, 2)).with_gradients(1e6),
+        *[case(mixed(*a), mixed(*b)) for a, b in [((1,), (1, 3)), ((2, 1), (1,)), ((1,), (1,))]],
+        *[
+            case(mixed(*a, 2, 1), mixed(*b, 1, 2)).counts_as("stacks")
+            for a, b in permutations([(1,), (3,), (2, 3), (2, 1)], 2)
+        ],
     ),
     points={"forward": 0.1, "gradient": 0.65, "stacks": 0.25},
 )
@@ -338,6 +347,7 @@ dropout = DropoutOperationTask(
             case(huge(1030, 8), p=0.45).with_gradients(1e6),
             case(mixed(2, 1030), p=0.03),
             case(mixed(10, 10), p=0.97),
+            case(mixed(2, 520), p=0.008),
         ),
     ],
     points={"forward": 0.25, "input gradient": 0.25, "evaluation": 0.15, "stability": 0.1},
@@ -381,6 +391,7 @@ cross_entropy = OperationTask(
             case(mixed(2, 1030), labels(2, 1030)),
             case(mixed(2, 3), labels(2, 3)).with_gradients(1e6),
             custom(opposed, "whose logits are 1980 below the others", "extreme"),
+            case(mixed(2, 3), labels(2, 3)).with_gradients(0),
         ),
     ],
     points={"forward": 0.35, "gradient": 0.5, "stability": 0.4},
@@ -404,6 +415,8 @@ DISTANCES = [
     *realistic(
         *[case(family, family) for family in LARGE],
         case(huge(2, 3), huge(2, 3)).with_gradients(1e6),
+        case(mixed(), 0.5),
+        case(mixed(3), mixed(3), rate=0.0),
     ),
 ]
 

@@ -132,8 +132,10 @@ def mismatch(*sources: str) -> Recipe:
         "d4": linear("input", 4),
         "2x2": Node("sine", ("input",) * 2),
         "3x2": Node("sine", ("input",) * 3),
+        "2x4": Node("sine", ("d4",) * 2),
     }
-    nodes = {name: shaped[name] for name in sources if name in shaped} | {"m": mix(*sources)}
+    needed = [*sources, "d4"] if "2x4" in sources else sources
+    nodes = {name: shaped[name] for name in needed if name in shaped} | {"m": mix(*sources)}
     return case(mixed(3, 2), nodes=nodes, output="m").raises(ValueError)
 
 
@@ -229,6 +231,7 @@ graph_model = GraphTask(
             case(
                 mixed(2, 2), nodes=RESIDUAL | {"h": linear("input", 2, penalized=True)}, output="y"
             ).with_gradients(0),
+            mismatch("2x2", "2x4"),
         ),
     ],
     points={"forward": 1, "backward": 2, "buffers": 1, "shapes": 0.5},

@@ -92,6 +92,7 @@ swiglu = LayerTask(
             case(gentle(1, 2), hidden=260),
             case(huge(2, 2), hidden=3).with_parameters(gate_weights=huge(2, 3, size=2e-7)),
             long_run(gentle(2, 2), hidden=3),
+            case(fixed([[0.0, 0.0], [0.5, -0.3]], "with a row of zeros"), hidden=2),
         ),
     ],
     points={"forward": 0.35, "input gradient": 0.3, "parameter gradients": 0.25, "stability": 0.1},
@@ -101,6 +102,10 @@ swiglu = LayerTask(
 def positions(count: int, low: int, high: int) -> Values:
     """Consecutive ones, from a start between `low` and `high`."""
     return custom(lambda random: random.integers(low, high + 1) + np.arange(count))
+
+
+def turns(*passes: list[int]) -> list[Values]:
+    return [family for p in passes for family in (mixed(1, 1, len(p), 4), fixed(p, f"at {p}"))]
 
 
 rotary = MultiLayerTask(
@@ -119,6 +124,7 @@ rotary = MultiLayerTask(
             # So far into a text, angles that were worked out in float32 are off by 0.001.
             case(huge(1, 1, 2, 128), positions(2, 8200, 9000), base=1e5).within(tolerance=3e-3),
             case(mixed(1, 1, 2, 2), positions(2, 1, 9)).after_steps(35),
+            case(*turns([0, 1, 2], [0, 2, 5], [3], [0, 1, 2, 3])),
         ),
     ],
     points={"forward": 0.6, "input gradient": 0.4},
@@ -153,7 +159,7 @@ attention = MultiLayerTask(
         heads(3, 6, 2, t=4, s=7, e=5),
         # The first query's only score is far below those that are masked. Such scores round at
         # 1e-12, and a right backward pass may magnify that a million times.
-        case(near([84, -84, 60], 1, 1), near([-84, 60, 60], 1, 1), mixed(1, 1, 3, 2)).within(
+        case(near([84.07, -84, 60], 1, 1), near([-84.07, 60, 60], 1, 1), mixed(1, 1, 3, 2)).within(
             floor=1e-4
         ),
         *realistic(
@@ -163,6 +169,8 @@ attention = MultiLayerTask(
             heads(1, 2, 1, t=1, s=2, e=128, family=faint),
             case(huge(1, 2, 2, 2), huge(1, 1, 3, 2, size=2e-7), huge(1, 1, 3, 2)),
             heads(1, 2, 1, t=2, s=2, e=2).after_steps(35),
+            # One layer, as a decoder uses it: either length may change while the other stays.
+            case(*(x for t, s in [(2, 2), (2, 3), (1, 3)] for x in heads(1, 2, 1, t, s, 2).values)),
         ),
     ],
     points={
@@ -326,7 +334,13 @@ tokenizer = CallsTask(
                 call("encode_word", custom(lambda r: bytes(r.choice(list(b"abcd"), 300).tolist()))),
                 *[step for _ in range(8) for step in round_trip(prose(2))],
                 merges=LEARNED,
-            )
+            ),
+            # The vocabulary has the whole word, but the merges do not lead to it.
+            tokenizing(
+                call("encode_word", b"abc"),
+                *round_trip("\ufeffabc"),
+                merges=[(b"b", b"c"), (b"a", b"b"), (b"ab", b"c")],
+            ),
         ),
     ],
     points={"encode_word": 0.5, "encode": 0.25, "decode": 0.25},
@@ -358,7 +372,10 @@ sampler = SamplerTask(
         case(logits_of(0.6, 0.3, 0.1), top_p=0.2),
         # Two tokens are left. Any other order of the three steps leaves one or three.
         case(logits_of(0.5, 0.2, 0.12, 0.1, 0.08), temperature=2.0, top_k=3, top_p=0.57),
-        *realistic(case(logits_of(0.5, 0.25, 0.15, tail=300), top_k=290, top_p=0.8)),
+        *realistic(
+            case(logits_of(0.5, 0.25, 0.15, tail=300), top_k=290, top_p=0.8),
+            case(logits_of(0.51, 0.49), temperature=0.01),
+        ),
     ],
     points=1,
 )
@@ -381,6 +398,7 @@ lora = LayerTask(
             case(mixed(1, 260, 2), weights=frozen(2, 2), rank=1),
             case(huge(1, 70), weights=frozen(70, 66), rank=2, alpha=16.0),
             long_run(mixed(2, 3), weights=frozen(3, 2), rank=2),
+            case(mixed(2, 2), weights=frozen(2, 2), rank=1, alpha=0.0),
         ),
     ],
     points={"forward": 0.25, "input gradient": 0.25, "parameter gradients": 0.25},

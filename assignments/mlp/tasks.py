@@ -17,6 +17,7 @@ from layerlab.authoring import (
     case,
     custom,
     extremes,
+    fixed,
     huge,
     long_run,
     mixed,
@@ -40,6 +41,8 @@ from solution.mlp import (
 # Students wait for these tasks most often, so each has as few realistic cases as will do.
 STEPS = 9
 
+warming_up = case(mixed(2), lr=0.1).with_rates(0.0, 0.02).counts_as("schedule")
+
 sgd = OptimizerTask(
     SGD,
     oracle=lambda parameters, lr: torch.optim.SGD(parameters, lr),
@@ -50,6 +53,7 @@ sgd = OptimizerTask(
         *realistic(
             case(mixed(1030), lr=0.1).with_reloads(),
             case(huge(2), lr=0.1).after_steps(1030),
+            warming_up,
         ),
     ],
     steps=2,
@@ -70,6 +74,7 @@ sgd_momentum = OptimizerTask(
         *realistic(
             case(mixed(1030), lr=0.1, momentum=0.9).with_reloads(),
             case(huge(2), lr=0.1, momentum=0.99).after_steps(1030),
+            warming_up,
         ),
     ],
     any_rate_name=True,
@@ -106,7 +111,15 @@ softmax = LayerTask(
             "with scores 2000 apart in a row",
             "extreme",
         ),
-        *realistic(mixed(1030, 2), mixed(1, 1030), long_run(mixed(2, 3), STEPS)),
+        *realistic(
+            mixed(1030, 2),
+            mixed(1, 1030),
+            long_run(mixed(2, 3), STEPS),
+            # Cross-entropy answers a tiny probability with a huge gradient, so a clip shows.
+            case(fixed([[0.5, -40, 0]], "giving a probability of 1e-18", "extreme"))
+            .with_upstream(fixed([[0.0, -3e17, 0]]))
+            .within(floor=1e-9),
+        ),
     ],
     points={"forward": 0.5, "input gradient": 0.75, "stability": 0.25},
 )
@@ -167,6 +180,7 @@ categorical_crossentropy = LossTask(
             case(custom(lambda random: np.eye(1, 1030, 1029)), probabilities(1, 1030)).after_steps(
                 STEPS
             ),
+            true_class_at(1e-30, 0.5),
         ),
     ],
     points={"value": 0.5, "gradient": 0.5, "stability": 0.5},

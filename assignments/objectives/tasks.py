@@ -72,11 +72,17 @@ squared_error = LossTask(
     points={"value": 0.4, "gradient": 0.6},
 )
 
+
+def large_and_close(random: Generator) -> tuple[Array, Array]:
+    targets = random.normal(1e3, 1, (2, 3))
+    return targets, targets + mixed(2, 3, low=3e-3, high=8e-3).draw(random)
+
+
 absolute_error = LossTask(
     AbsoluteError,
     oracle=lambda y_gt, y_pred: F.l1_loss(y_pred, y_gt),
     subgradients="kinks",
-    cases=REGRESSION_CASES,
+    cases=[*REGRESSION_CASES, *realistic(custom(large_and_close, "close to targets near 1000"))],
     points={"value": 0.4, "gradient": 0.6},
 )
 
@@ -120,6 +126,7 @@ binary_crossentropy = LossTask(
         *realistic(
             *[case(chances(*shape), chances(*shape)) for shape in LARGE_SHAPES],
             case(answers(2, 3), chances(2, 3)).after_steps(130),
+            among_ordinary((0.5, 0), (0.3, 1), note="exactly 0 and 1, for targets in between"),
         ),
     ],
     points={"value": 0.5, "gradient": 0.6, "stability": 0.4},
@@ -162,7 +169,7 @@ def true_class_behind(gap: float) -> Values:
 
 softmax_crossentropy = LossTask(
     SoftmaxCrossentropy,
-    oracle=lambda y_gt, y_pred: F.cross_entropy(y_pred, y_gt),
+    oracle=lambda y_gt, y_pred: F.cross_entropy(y_pred, y_gt.long()),
     cases=[
         *[case(labels(n, d), mixed(n, d)) for n, d in [(1, 3), (3, 3), (5, 3), (2, 4)]],
         # The largest label does not tell how many classes there are.
@@ -175,6 +182,7 @@ softmax_crossentropy = LossTask(
             case(labels(1030, 3), mixed(1030, 3)),
             case(labels(3, 1030), mixed(3, 1030)),
             case(true_class_behind(1e5)).after_steps(130),
+            case(custom(lambda r: cycle(70, of=5)(r).astype(np.uint8), "of uint8"), mixed(70, 5)),
         ),
     ],
     points={"value": 0.6, "gradient": 0.8, "stability": 0.6},
@@ -250,6 +258,7 @@ inverted_dropout = DropoutTask(
             case(huge(1030, 8), p=0.45).with_gradients(1e6),
             case(mixed(2, 1030), p=0.03),
             case(mixed(10, 10), p=0.97),
+            case(mixed(2, 520), p=0.008),
         ),
     ],
     points={"forward": 0.6, "input gradient": 0.45, "evaluation": 0.3, "stability": 0.15},

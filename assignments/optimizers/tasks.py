@@ -1,7 +1,6 @@
 """The tasks of `optimizers`. Every oracle is PyTorch's own optimizer."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import torch
@@ -75,7 +74,17 @@ def in_use(steps: int, aspect: str = "stability", **arguments: Any) -> list[Reci
         large.with_reloads().counts_as("shapes"),
         case(huge(3), lr=1e4, **arguments).counts_as(aspect),
         case(gradients(2), lr=0.5, **arguments).after_steps(steps).counts_as(aspect),
+        # A warm-up starts from 0, and such a step still counts.
+        case(gradients(2), lr=0.1, **arguments).with_rates(0.0, 0.1).counts_as("schedule"),
     )
+
+
+def switched_off(*settings: dict[str, Any]) -> list[Recipe]:
+    """A setting of 0 must not be taken for a missing one, nor divided by."""
+    return realistic(*(case(gradients(2), lr=0.1, **arguments) for arguments in settings))
+
+
+NO_AVERAGES = {"betas": (0.0, 0.85)}, {"betas": (0.7, 0.0)}
 
 
 def without_decay(recipe: Recipe) -> Recipe:
@@ -84,8 +93,14 @@ def without_decay(recipe: Recipe) -> Recipe:
 
 nesterov = OptimizerTask(
     Nesterov,
-    oracle=partial(torch.optim.SGD, nesterov=True),
-    cases=[*common_cases(momentum=0.7), *in_use(LONG, "state", momentum=0.9)],
+    oracle=lambda leaves, lr, momentum: torch.optim.SGD(
+        leaves, lr, momentum, nesterov=momentum > 0
+    ),
+    cases=[
+        *common_cases(momentum=0.7),
+        *in_use(LONG, "state", momentum=0.9),
+        *switched_off({"momentum": 0.0}),
+    ],
     steps=STEPS,
     points={"update": 0.5, "state": 0.7, "shapes": 0.1, "schedule": 0.2},
 )
@@ -101,7 +116,7 @@ adagrad = OptimizerTask(
 rmsprop = OptimizerTask(
     RMSprop,
     oracle=torch.optim.RMSprop,
-    cases=[*adaptive_cases(alpha=0.8), *in_use(LONG)],
+    cases=[*adaptive_cases(alpha=0.8), *in_use(LONG), *switched_off({"alpha": 0.0})],
     steps=STEPS,
     points={"update": 0.4, "state": 0.6, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )
@@ -109,7 +124,7 @@ rmsprop = OptimizerTask(
 adam = OptimizerTask(
     Adam,
     oracle=torch.optim.Adam,
-    cases=[*adam_cases(), *in_use(LONG)],
+    cases=[*adam_cases(), *in_use(LONG), *switched_off(*NO_AVERAGES)],
     steps=STEPS,
     points={"update": 0.6, "state": 0.9, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )
@@ -121,6 +136,7 @@ adamw = OptimizerTask(
         *map(without_decay, adam_cases()),
         *[recipe.counts_as("decay") for recipe in common_cases(weight_decay=0.4)],
         *[recipe.counts_as("decay") for recipe in in_use(LONG, weight_decay=0.01)],
+        *map(without_decay, switched_off(*NO_AVERAGES)),
     ],
     steps=STEPS,
     points={
@@ -137,7 +153,11 @@ adamw = OptimizerTask(
 nadam = OptimizerTask(
     Nadam,
     oracle=torch.optim.NAdam,
-    cases=[*adam_cases(momentum_decay=5.0), *in_use(SHORTER)],
+    cases=[
+        *adam_cases(momentum_decay=5.0),
+        *in_use(SHORTER),
+        *switched_off(*NO_AVERAGES, {"momentum_decay": 0.0}),
+    ],
     steps=STEPS,
     points={"update": 0.6, "state": 0.9, "shapes": 0.1, "stability": 0.25, "schedule": 0.15},
 )

@@ -46,7 +46,7 @@ def tokens(*shape: int, using: list[int]) -> Values:
 
 
 def embed(x: Tensor, weights: Tensor) -> Tensor:
-    return functional_call(nn.Embedding(*weights.shape[:2]), {"weight": weights}, x)
+    return functional_call(nn.Embedding(*weights.shape[:2]), {"weight": weights}, x.long())
 
 
 embedding = LayerTask(
@@ -68,6 +68,8 @@ embedding = LayerTask(
             long_run(tokens(2, 3, using=[0, 1, 3]), vocabulary_size=4, features=2).with_parameters(
                 weights=huge(4, 2)
             ),
+            case(tokens(1, 3, using=[0, 2]), vocabulary_size=3, features=1),
+            case(fixed(np.uint8([[99, 3, 99]]), "of uint8"), vocabulary_size=100, features=3),
         ),
     ],
     points={"forward": 0.25, "parameter gradients": 0.75},
@@ -106,6 +108,7 @@ layer_norm = LayerTask(
             mixed(2, 1030),
             case(huge(2, 6)).with_parameters(gamma=huge(6)),
             long_run(spread(2, 4)),
+            spread(2, 1, 2, 2, 3),
         ),
     ],
     points={"forward": 0.5, "input gradient": 0.5, "parameter gradients": 0.25, "stability": 0.25},
@@ -143,6 +146,17 @@ def faint(*shape: int) -> Values:
     return mixed(*shape, low=0.01, high=0.06)
 
 
+def padded(*shape: int) -> Values:
+    """Sequences that begin with a vector of zeros."""
+    starts = np.arange(shape[1])[:, None] > 0
+    return custom(lambda random: gentle(*shape).draw(random) * starts, "that begin with zeros")
+
+
+def last_step_only(random: Generator) -> Array:
+    """The upstream gradient of a model that classifies whole sequences."""
+    return mixed(2, 4, 2).draw(random) * [[0], [0], [0], [1]]
+
+
 def recurrent_in_use(blocks: int) -> list[Recipe]:
     """For a layer with this many scores for each unit."""
     return realistic(
@@ -153,6 +167,7 @@ def recurrent_in_use(blocks: int) -> list[Recipe]:
         ),
         long_run(gentle(2, 2, 2), units=2),
         case(huge(2, 2, 2), units=2).with_parameters(input_weights=huge(2, 2 * blocks, size=2e-7)),
+        case(padded(2, 4, 2), units=2).with_upstream(custom(last_step_only)),
     )
 
 
@@ -193,6 +208,10 @@ lstm_full_cell = (
     )
     .within(tolerance=1e-2)
 )
+# The cell passes 355, where a tanh that is made of exponentials overflows.
+lstm_overflowing_cell = case(faint(1, 400, 1), units=2).with_parameters(
+    recurrent_weights=faint(2, 8), biases=gates(9, 12, 9, 0)
+)
 
 rnn = LayerTask(
     RNN,
@@ -208,7 +227,7 @@ lstm = LayerTask(
         *RECURRENT_CASES,
         case(extremes(2, 3, 1, size=1e4), units=2).within(floor=1e-6),
         *recurrent_in_use(4),
-        *realistic(lstm_long_memory, lstm_full_cell),
+        *realistic(lstm_long_memory, lstm_full_cell, lstm_overflowing_cell.counts_as("stability")),
     ],
     points={"forward": 0.5, "input gradient": 0.75, "parameter gradients": 0.5, "stability": 0.25},
 )
@@ -229,7 +248,7 @@ def far_apart(random: Generator) -> Array:
 
 def opposed(random: Generator) -> Array:
     """With the keys negated, the first position's only score is far below those that are masked."""
-    return np.array([84.0, -84, 1])[:, None] + random.uniform(-0.02, 0.02, (1, 3, 2))
+    return np.array([84.08, -84, 1])[:, None] + random.uniform(-0.005, 0.005, (1, 3, 2))
 
 
 attention = LayerTask(
@@ -257,6 +276,7 @@ attention = LayerTask(
             case(custom(opposed, "giving scores near ±10,000", "extreme"), heads=1)
             .with_parameters(query_weights=fixed(np.eye(2)), key_weights=fixed(-np.eye(2)))
             .within(floor=1e-4),
+            case(padded(1, 3, 2), heads=1),
         ),
     ],
     points={"forward": 1, "input gradient": 0.75, "parameter gradients": 0.5, "stability": 0.25},

@@ -131,6 +131,7 @@ one_hot_task = FunctionTask(
             case(fixed([1029, 0, 300]), 1030),
             case(fixed([7, 600, 1029]), 1030),
             case(fixed([0] * 1029 + [3], "ending in 3"), 3).raises(ValueError),
+            case(custom(lambda random: random.integers(5, size=70, dtype=np.uint8), "of uint8"), 5),
         ),
     ],
     points={"result": 0.25, "errors": 0.25},
@@ -189,6 +190,7 @@ standardize_task = FunctionTask(
             case(mixed(1030, 2), mixed(5200, 2)),
             case(mixed(2, 1030), mixed(6, 1030)),
             *[case(huge(2, 3, size=1e12), huge(6, 3))] * 2,
+            case(mixed(3), spread(5)),
         ),
     ],
     points={"result": 0.6, "constant features": 0.25, "stability": 0.15},
@@ -290,6 +292,7 @@ exponential_decay = ScheduleTask(
         *realistic(
             case(range(1030), lr=0.8, half_life=300),
             case(LATE_STEPS, lr=5e3, half_life=2000),
+            case([70, 75], lr=0.8, half_life=2),
         ),
     ],
     points=0.5,
@@ -369,6 +372,7 @@ def cyclical(reference: type, bend: Callable[[Tensor], Tensor]) -> ScheduleTask:
         *realistic(
             case(range(1030), min_lr=0.1, max_lr=0.8, half_period=4),
             case(LATE_STEPS, min_lr=0.1, max_lr=5e3, half_period=2000),
+            case(range(8), min_lr=1e-7, max_lr=1e-6, half_period=7),
         ),
     ]
     return ScheduleTask(reference, oracle=oracle, cases=cases, points=0.5)

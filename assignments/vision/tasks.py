@@ -1,5 +1,8 @@
 """The tasks of `vision`, with their oracles."""
 
+from itertools import permutations
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,8 +13,10 @@ from layerlab.authoring import (
     AutoencoderTask,
     FunctionTask,
     LayerTask,
+    Recipe,
     SpeedTask,
     Tier,
+    Values,
     case,
     column_major,
     fixed,
@@ -37,10 +42,39 @@ from solution.vision import (
     train_autoencoder,
 )
 
-Size = int | tuple[int, int]
+Pair = tuple[int, int]
+Size = int | Pair
 
 # Large along one axis at a time, so that a solution with a loop for every axis has time to finish.
 LARGE = [(1030, 1, 2, 2), (1, 520, 2, 2), (1, 1, 260, 3), (1, 1, 3, 260), (1, 1, 34, 36)]
+
+# How windows can lie along one axis: the image's length, and their size, stride and padding.
+OVERLAPPING, TILING, WITH_GAPS = (3, 2, 1, 0), (4, 2, 2, 0), (3, 1, 2, 0)
+SINGLE, PIXELS, PADDED_PIXELS = (3, 2, 2, 0), (2, 1, 1, 0), (2, 1, 1, 1)
+# A shortcut often asks about one axis only, or forgets the padding or what is left over.
+GEOMETRIES = [
+    tuple(zip(down, across, strict=True))
+    for down, across in [
+        *permutations([OVERLAPPING, TILING, WITH_GAPS], 2),
+        *[(axis, axis) for axis in (WITH_GAPS, SINGLE, PADDED_PIXELS)],
+        (PIXELS, PADDED_PIXELS),
+    ]
+]
+
+
+def columns_of(image: Pair, size: Pair, stride: Pair, padding: Pair) -> Values:
+    return mixed(*functional.unfold(torch.ones(1, 1, *image), size, 1, padding, stride).shape)
+
+
+def windows(size_name: str, padded: bool = False, **arguments: Any) -> list[Recipe]:
+    """A layer's case for each geometry, or for each that has no padding."""
+    cases = []
+    for image, size, stride, padding in GEOMETRIES:
+        window = {size_name: size, "stride": stride} | ({"padding": padding} if padded else {})
+        if padded or padding == (0, 0):
+            cases.append(case(mixed(1, 1, *image), **window, **arguments))
+    return cases
+
 
 unfold = FunctionTask(
     im2col,
@@ -60,6 +94,7 @@ unfold = FunctionTask(
             *[case(mixed(*shape), 2) for shape in LARGE],
             case(mixed(1, 1, 20, 22), 17, 9, 9),
             *[case(huge(2, 2, 3, 3), 2, 1, 1)] * 2,
+            *[case(mixed(1, 1, *image), *window) for image, *window in GEOMETRIES],
         ),
     ],
     points={"result": 0.6, "any layout": 0.15},
@@ -84,6 +119,7 @@ fold = FunctionTask(
             *[case(mixed(n, 4 * d, (h - 1) * (w - 1)), (h, w), 2) for n, d, h, w in LARGE],
             case(mixed(1, 289, 9), (20, 22), 17, 9, 9),
             *[case(huge(2, 8, 16), 3, 2, 1, 1)] * 2,
+            *[case(columns_of(*geometry), *geometry) for geometry in GEOMETRIES],
         ),
     ],
     points={"result": 0.6, "any layout": 0.15},
@@ -121,6 +157,7 @@ strided = LayerTask(
             case(mixed(1, 1, 20, 22), output_channels=2, kernel_size=11, stride=9, padding=5),
             long_run(huge(1, 1, 2, 2), output_channels=2, kernel_size=2)
             .with_parameters(kernels=huge(2, 1, 2, 2)),
+            *windows("kernel_size", padded=True, output_channels=1),
         ),
     ],
     points={"forward": 0.5, "input gradient": 0.5, "parameter gradients": 0.5},
@@ -160,6 +197,7 @@ transposed = LayerTask(
             case(mixed(1, 1, 2, 3), output_channels=2, kernel_size=11, stride=9, padding=5),
             long_run(huge(1, 1, 2, 2), output_channels=2, kernel_size=2)
             .with_parameters(kernels=huge(1, 2, 2, 2)),
+            *windows("kernel_size", output_channels=1),
         ),
     ],
     points={"forward": 0.5, "input gradient": 0.25, "parameter gradients": 0.5},
@@ -191,6 +229,7 @@ max_pool = LayerTask(
             *[case(mixed(*shape), pool_size=2) for shape in LARGE],
             case(mixed(1, 2, 20, 22), pool_size=17, stride=9, padding=8),
             long_run(huge(1, 2, 2, 3), pool_size=2, stride=1),
+            *windows("pool_size"),
         ),
     ],
     points={"forward": 0.5, "input gradient": 0.75},
@@ -214,6 +253,7 @@ average_pool = LayerTask(
             *[case(mixed(*shape), pool_size=2) for shape in LARGE],
             case(mixed(1, 2, 20, 22), pool_size=17, stride=9, padding=8),
             long_run(huge(1, 2, 2, 3), pool_size=2, stride=1),
+            *windows("pool_size"),
         ),
     ],
     points={"forward": 0.35, "input gradient": 0.4},
@@ -241,6 +281,7 @@ upsampling = LayerTask(
             *[mixed(*shape) for shape in [(1030, 1, 1, 1), (1, 520, 1, 1), *LARGE[2:]]],
             case(mixed(1, 1, 2, 3), size=17, stride=9),
             long_run(huge(1, 2, 2, 2)),
+            *windows("size"),
         ),
     ],
     points={"forward": 0.35, "input gradient": 0.4},

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from copy import deepcopy
+from itertools import zip_longest
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -24,7 +25,7 @@ from layerlab.kinds.common.subgradients import allow_kinks, allow_ties
 from layerlab.kinds.common.traits import later_if, shape_traits
 from layerlab.kinds.common.trial import Setting, Trial
 from layerlab.kinds.common.values import Values, evaluation, mixed
-from layerlab.kinds.layer.driver import Inputs, Options, Pass, Sample, build, updated
+from layerlab.kinds.layer.driver import Inputs, Options, Other, Pass, Sample, build, updated
 
 
 def long_run(family: Values, steps: int = 130, **arguments: Any) -> Recipe:
@@ -105,6 +106,8 @@ class LayerTask(Declaration):
             given = Pass(inputs=inputs, training=training)
             if training and index == 0 and len(batches) > 1:
                 given["interrupted"] = True
+                if recipe.realistic and (other := self._least_like(recipe, inputs)):
+                    given["unlike"] = other
             one_pass = _Pass(self, recipe, index, given, parameters, traits)
             if index == 0:
                 one_pass.rehearse(state, recipe.earlier_steps)
@@ -126,6 +129,21 @@ class LayerTask(Declaration):
             frozen["earlier"] = recipe.earlier_steps
             labels.append(f"after {recipe.earlier_steps} steps")
         return Case(", ".join(labels), frozen, checks)
+
+    def _least_like(self, recipe: Recipe, inputs: Array) -> Other | None:
+        """Of the plain small cases. It shows a size or a setting that is kept on the class."""
+        own = self.with_defaults(recipe.arguments)
+
+        def differences(other: Other) -> int:
+            theirs = self.with_defaults(other["arguments"])
+            sizes = zip_longest(inputs.shape, other["inputs"].shape)
+            settings = ((repr(value), repr(theirs.get(name))) for name, value in own.items())
+            return sum(ours != others for ours, others in (*sizes, *settings))
+
+        random = np.random.default_rng(0)
+        plain = [r for r in self.recipes if not (r.realistic or r.aspect or r.conditions)]
+        others = [Other(arguments=r.arguments, inputs=r.values[0].draw(random)) for r in plain]
+        return max(others, key=differences, default=None)
 
     def _parameter_shapes(
         self, recipe: Recipe, input_shape: tuple[int, ...]

@@ -26,12 +26,19 @@ class Options(TaskOptions, total=False):
     either_orientation: Sample
 
 
+class Other(TypedDict):
+    arguments: Arguments
+    inputs: Array
+
+
 class Pass(TypedDict):
     inputs: Array
     training: bool
     upstream: NotRequired[Array]
     """Without it there is no backward pass."""
     interrupted: NotRequired[bool]
+    unlike: NotRequired[Other]
+    """One more layer that interrupts it, of another shape and with other arguments."""
 
 
 class Inputs(TypedDict):
@@ -151,6 +158,8 @@ def run(kind: Any, inputs: Inputs, trial: Trial[Options]) -> None:
             continue
         if given.get("interrupted"):
             run_another(kind, inputs["arguments"], given["inputs"], trial)
+        if other := given.get("unlike"):
+            run_another(kind, other["arguments"], other["inputs"], trial)
         with trial.step(*_gradient_names(index, given, list(values))):
             gradient = layer.backward(trial.lend(given["upstream"], "grad_outputs"))
             if given["inputs"].dtype.kind == "f":

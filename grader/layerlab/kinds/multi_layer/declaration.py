@@ -28,6 +28,7 @@ from layerlab.kinds.multi_layer.driver import Inputs, Pass, build
 class MultiLayerTask(Declaration):
     """A case has one family for each input. It is run twice, with all of its arrays drawn anew.
 
+    A case with several sets of families has one pass for each set, so sizes can change.
     The oracle is a torch function of the inputs, and of those of the constructor's arguments and
     the parameters that it names. Where it gives a tuple, `outputs` names the parts. The aspects
     are "forward", "input gradient" and "parameter gradients"; or an output's name, "x gradient"
@@ -53,18 +54,25 @@ class MultiLayerTask(Declaration):
         self.inputs = list(inspect.signature(self.reference.forward_impl).parameters)[1:]
 
     def freeze_case(self, recipe: Recipe, random: Generator) -> Case[Inputs]:
-        draws = [draw_all(recipe.values, random) for _ in range(2)]
-        if len(draws[0]) != len(self.inputs):
+        values, count = draw_all(recipe.values, random), len(self.inputs)
+        if not values or len(values) % count:
             raise ValueError(f"a case needs a family for each of {', '.join(self.inputs)}")
+        draws = [values[start : start + count] for start in range(0, len(values), count)]
+        labels = [
+            describe(f"then {name}" if index and name == self.inputs[0] else name, *item)
+            for index, drawn in enumerate(draws)
+            for name, item in zip(self.inputs, drawn, strict=True)
+        ]
+        if len(draws) == 1:
+            draws.append(draw_all(recipe.values, random))
         shapes = self._parameter_shapes(recipe, [x.shape[1:] for x, _ in draws[0]])
         passes, checks = [], []
         for index, drawn in enumerate(draws):
             families = {name: mixed(*shape, high=1.4) for name, shape in shapes.items()}
-            values = {name: f.draw(random) for name, f in (families | recipe.parameters).items()}
-            given = Pass(inputs=[x for x, _ in drawn], parameters=values, upstreams=[])
+            own = {name: f.draw(random) for name, f in (families | recipe.parameters).items()}
+            given = Pass(inputs=[x for x, _ in drawn], parameters=own, upstreams=[])
             checks += self._checks(index, given, recipe, random)
             passes.append(given)
-        labels = [describe(name, *item) for name, item in zip(self.inputs, draws[0], strict=True)]
         labels += [describe(name, value) for name, value in recipe.arguments.items()]
         inputs = Inputs(arguments=recipe.arguments, passes=passes)
         if recipe.earlier_steps:

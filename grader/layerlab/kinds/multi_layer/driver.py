@@ -1,4 +1,4 @@
-"""A layer of several inputs and outputs: built, given parameters, and taken through two passes."""
+"""A layer of several inputs and outputs: built, given parameters, and taken through its passes."""
 
 from typing import Any, NotRequired, TypedDict
 

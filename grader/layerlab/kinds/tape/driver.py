@@ -57,6 +57,7 @@ def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
         pullback = counted(len(nodes), pullback)
         nodes.append(kind(value, parents=(nodes[a], nodes[b]), pullback=pullback))
 
+    dtypes_kept = True
     for index, given in enumerate(inputs["passes"]):
         visits.clear()
         for leaf in leaves.values() if given["zero first"] else ():
@@ -72,15 +73,15 @@ def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
             leaf = leaves[name]
             gradient = np.zeros_like(leaf.data) if leaf.grad is None else leaf.grad
             trial.record(output, gradient, reusable=True)
+        dtypes_kept = dtypes_kept and all(
+            getattr(leaves[name].grad, "dtype", None) == inputs["leaves"][name].dtype
+            for name in names.values()
+        )
+        trial.record("dtype", dtypes_kept)
         if index == 0:
             trial.record("visits", max(visits.values(), default=0) <= 1)
             trial.record("constants", all(leaves[name].grad is None for name in constants))
             trial.record("filled", all(leaves[name].grad is not None for name in names.values()))
-            kept = (
-                getattr(leaves[name].grad, "dtype", None) == inputs["leaves"][name].dtype
-                for name in names.values()
-            )
-            trial.record("dtype", all(kept))
             gradients = [leaves[name].grad for name in names.values()]
             trial.record("own memory", not _overlap(gradients, [*upstream, *values[: len(leaves)]]))
 
