@@ -158,7 +158,8 @@ def test_a_regrade_that_a_rerun_undoes_is_flagged_and_can_be_pinned(root):
         assert (row["score"], row["needs_review"]) == ("8", "")
         assert "Pinned by Staff A" in row["reason"] and "Accepted regrade" in row["reason"]
     unpin_work(root / "out", "ann")
-    grade(root)
+    (move,) = [m for m in grade(root, OTHER_PACK, "class.zip").moved if m.student == "ann"]
+    assert move.after < move.before == 8
     assert not book(root)["ann"].pin
 
 

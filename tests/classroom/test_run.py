@@ -65,6 +65,11 @@ def assert_same_run(out, plain):
         assert (out / page).read_bytes() == (plain / "out" / page).read_bytes()
 
 
+def test_markers_with_nothing_to_mark_are_told_so_after_the_search_too(small):
+    run = grade_class(PACK, small / "class", small / "out", quick=True, jobs=1, markers=["One"])
+    assert any("nothing to mark" in warning for warning in run.summary.warnings)
+
+
 def test_only_what_changed_is_graded_again(small):
     first = grade(small)
     assert (first.graded, first.reused, first.moved) == (3, 0, None)

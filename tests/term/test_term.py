@@ -95,7 +95,7 @@ def test_settings_as_windows_saves_them(term, encoding):
     [
         ("slipdays = 1", "weight = 1", "term.toml:1: slipdays"),
         ("format = 2", "weight = 1", "newer layerlab"),
-        ("drop_lowest = 1", "weight = 1", "less than the 1 assignments"),
+        ("drop_lowest = 1", "weight = 1", "less than 1, the number"),
         ("penalty_per_day = 10", "weight = 1", "has no unit"),
         ("[extra_slip_days]\nnobody = 1", "weight = 1", "term.toml:2: extra_slip_days.nobody"),
         ("", "", "term.toml:2: assignments.a: Needs both"),

@@ -11,6 +11,7 @@ from layerlab.classroom.gradebook.members import Directory, Member
 from layerlab.classroom.gradebook.values import quoted
 from layerlab.classroom.handins import Handin, identity
 from layerlab.classroom.locking import locked
+from layerlab.classroom.moves import Moves
 from layerlab.classroom.names import folded, unused_name
 from layerlab.classroom.records import Record, Work
 from layerlab.classroom.stores import Entry, FolderStore
@@ -60,6 +61,8 @@ def unpin_work(out_dir: Path, student: str) -> list[str]:
             raise LayerlabError(f"No work is pinned for {quoted(student)}.")
         folder.store_latest_run(replace(run, finished=False))
         for name in pinned:
+            if record := folder.record(name):
+                Moves(folder).note_replaced(record.result)
             if folder.result_path(name).exists():
                 folder.retire(name)
         folder.store_pins({name: pin for name, pin in pins.items() if name not in pinned})

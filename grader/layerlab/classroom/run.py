@@ -103,7 +103,7 @@ def grade_class(
             summary = write_class_outputs(folder.path, named, list(markers), local)
             if locate and (search := SuspectSearch(folder)).total:
                 search.run(executor, locating_progress)
-                summary = write_class_outputs(folder.path, named, executor=local)
+                summary = write_class_outputs(folder.path, named, list(markers), local)
             moves.forget()
     return ClassRun(
         platform, scoring.graded, scoring.reused, plan.absent, moved, summary, plan.outdated

@@ -177,9 +177,10 @@ def _closing_lines(run: "ClassRun", assignment: str, out: Path) -> Iterator[str]
     summary = run.summary
     source = _SOURCES.get(run.platform, f" from {run.platform.title()}")
     unchanged = f", {run.reused} unchanged" if run.reused else ""
+    so_far = " so far" if summary.unmarked else ""
     yield (
         f"{assignment}: {_students(run.graded + run.reused)}{source}, {run.graded} graded"
-        f"{unchanged}. Mean {points(summary.mean)} / {points(summary.max_score)}."
+        f"{unchanged}. Mean {points(summary.mean)} / {points(summary.max_score)}{so_far}."
     )
     if run.moved:
         yield f"The grade of {_students(len(run.moved))} moved ({out / 'moved.csv'}):"

@@ -27,5 +27,7 @@ def mark(directory: Path, markers: str) -> None:
         summary = write_class_outputs(directory, markers=names_in(markers))
     if summary.marking_pages and not summary.unmarked:
         click.echo("Every written answer is marked.")
+    elif not (summary.marking_pages or markers):
+        click.echo("No written answer waits for a mark. Only questions with points are marked.")
     for line in summary_lines(summary):
         click.echo(printable(line))

@@ -112,7 +112,9 @@ def lesson_style() -> str:
     # Without a font made for it, a browser cannot stretch brackets or roots. Many phones have none.
     font = _data_url((Path(__file__).parent / "fonts/math.woff2").read_bytes(), "font/woff2")
     face = f'@font-face{{font-family:"Lesson Math";src:url({font})}}\n'
-    return face + pages.render("lesson.css")
+    notice = "/* STIX Two Math, Copyright 2001-2021 The STIX Fonts Project Authors, under the SIL "
+    notice += "Open Font License 1.1: https://openfontlicense.org */\n"
+    return notice + face + pages.render("lesson.css")
 
 
 @cache

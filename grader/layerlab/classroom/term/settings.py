@@ -64,7 +64,7 @@ def read_settings(path: Path) -> Settings:
     drop = table.number("drop_lowest", 0, 1000, whole=True) or 0
     droppable = sum(bool(one.weight) and not one.always_counts for one in assignments)
     if drop and drop >= droppable:
-        problem = f"Must be less than the {droppable} assignments that can be dropped."
+        problem = f"Must be less than {droppable}, the number of assignments that can be dropped."
         raise table.error("drop_lowest", problem)
     return Settings(
         table,
