@@ -273,3 +273,11 @@ def test_one_idiom_for_another_is_repaired(feedback, task, old, new):
     source, line = with_fault(right, old, new)
     result = feedback(assignment, task, source)
     assert result.line == line and result.leads[0].reason.endswith("makes every case pass.")
+
+
+def test_a_line_that_raises_over_what_it_was_given_is_no_suspect_for_that(feedback, without_edits):
+    source, _ = with_fault(DENSE, "return x @", "x = x[:, :0]\n        return x @")
+    task = feedback("mlp", "Dense", source)
+    assert task.suspects == [] and task.line == line_of(source, "return x @")
+    source, line = with_fault(DENSE, "return x @", "return x() @")
+    assert feedback("mlp", "Dense", source).suspects[0]["line"] == line

@@ -285,7 +285,7 @@ def one_hot(labels, num_classes):
     task, known = with_the_catalogue("training", "one_hot", source)
     assert task.mistake == "unknown-label-gives-zeros" and not task.convention
     assert task.message.startswith("It accepts arguments that it must refuse")
-    assert task.message.endswith(f'This may be another convention: "{known.explanation}"')
+    assert task.message.endswith(f'This may be a known convention: "{known.explanation}"')
 
 
 def test_a_known_mistake_is_only_offered_when_part_of_it_is_missing():
@@ -305,6 +305,14 @@ def test_a_known_mistake_is_only_offered_when_part_of_it_is_missing():
     passed = next(verdict.position for verdict in verdicts if verdict.passed)
     wider = replace(known, fingerprints=known.fingerprints | {passed: ["shape"]})
     assert is_certain(known, verdicts, aspect) and not is_certain(wider, verdicts, aspect)
+
+
+def test_a_convention_that_only_one_aspect_follows_is_said_to_match_there():
+    source = edited(RECURRENT, "zg, zo = np.split", "zo, zg = np.split")
+    source = edited(source, "dc_later = dc * f", "dc_later = dc * i")
+    task, known = with_the_catalogue("sequences", "LSTM", source)
+    assert task.message == f'Your output matches that of a known convention: "{known.explanation}"'
+    assert task.convention
 
 
 def test_a_condition_is_not_said_to_be_the_only_one_if_a_large_case_fails_without_it():

@@ -77,7 +77,7 @@ def audit(
         sets = {name: fault_sets(course, name) for name in names}
         known = sorted({own for name in names for own in sets[name]})
         for unknown in sorted(set(faults) - set(known)):
-            there = f"There is {', '.join(known)}." if known else "There is none."
+            there = f"Choose from: {', '.join(known)}." if known else "There are none."
             raise click.BadParameter(f"no set is named {unknown}. {there}", param_hint="--faults")
         names = [name for name in names if sets[name].keys() & set(faults)]
     locating = bool(messages) or (not quick if locate is None else locate)

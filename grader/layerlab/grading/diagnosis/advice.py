@@ -135,12 +135,14 @@ class Advice:
         if (known := self._known(verdict)) is None:
             return ""
         aspect = verdict.check.aspect
-        failing = [v for v in self._verdicts if self._covers(known.id, v)]
-        aspects = {v.check.aspect for v in failing}
+        aspects = {v.check.aspect for v in self._verdicts if self._covers(known.id, v)}
         if aspect != next(name for name in self.task.points if name in aspects):
             return ""
-        own = [v for v in failing if v.check.aspect == aspect]
-        return _perhaps(known) if has_telling_numbers(own) else ""
+        return _matching(known, verdict) if self._tells(known, aspect) else ""
+
+    def _tells(self, known: KnownMistake, aspect: str) -> bool:
+        own = [v for v in self._verdicts if v.check.aspect == aspect and self._covers(known.id, v)]
+        return has_telling_numbers(own)
 
     def _known(self, verdict: Verdict) -> KnownMistake | None:
         if self.report.fault:
@@ -152,7 +154,10 @@ class Advice:
             return self._symptom(verdict)
         if is_certain(known, self._verdicts, verdict.check.aspect):
             return Finding(known.id, known.explanation, known.hint, known.convention)
-        return Finding(known.id, f"{self._symptom(verdict).message} {_perhaps(known)}", known.hint)
+        if self._tells(known, verdict.check.aspect):
+            return Finding(known.id, _matching(known, verdict), known.hint, known.convention)
+        message = f"{self._symptom(verdict).message} This may be {_quoted(known)}"
+        return Finding(known.id, message, known.hint)
 
     def _symptom(self, verdict: Verdict) -> Finding:
         """What was seen, with no help from the catalogue."""
@@ -178,8 +183,10 @@ class Advice:
 
     def _explain_fault(self, fault: Fault, every: list[Verdict]) -> Finding:
         finding = self.explainer.explain(fault, self.task)
-        # Where the other cases give wrong values, it cannot be said that they work.
+        # It must be the only way in which this output fails, and spare the other cases wholly.
+        stopped = {id(verdict.case) for verdict in every if verdict.fault}
         comparable = all(verdict.passed or verdict.fault for verdict in every)
+        comparable &= all(id(v.case) in stopped for v in self._verdicts if v.fault)
         comparable &= fault.kind != "overwritten"  # Which cases show that depends on their shapes.
         condition = find_condition(every, Controls(self.task, self.session)) if comparable else None
         if condition is None:
@@ -187,7 +194,7 @@ class Advice:
         words = condition.words
         # Code that works once and then fails has a stale value, whatever the exception.
         hint = words.hint if words.mistake == "only-on-later-calls" else finding.hint
-        message = f"{finding.message} {condition.of_an_exception(every[0].check.label)}"
+        message = f"{finding.message} {condition.of_an_exception()}"
         return Finding(finding.mistake or words.mistake, message, hint)
 
     def _probe(self) -> Outputs:
@@ -246,9 +253,13 @@ def plainly_wrong(verdict: Verdict) -> str:
     return f"Your {verdict.check.label} is not the right one."
 
 
-def _perhaps(known: KnownMistake) -> str:
-    what = "another convention" if known.convention else "a known mistake"
-    return f'This may be {what}: "{known.explanation}"'
+def _matching(known: KnownMistake, verdict: Verdict) -> str:
+    """For a match in one aspect. The explanation may say more than holds of the others."""
+    return f"Your {verdict.check.label} matches that of {_quoted(known)}"
+
+
+def _quoted(known: KnownMistake) -> str:
+    return f'a known {"convention" if known.convention else "mistake"}: "{known.explanation}"'
 
 
 def _unwritten(fault: Fault) -> bool:

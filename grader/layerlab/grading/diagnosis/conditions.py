@@ -94,8 +94,8 @@ class Condition:
             return f"Your {label} is wrong only {self.words.when}."
         return f"Your {label} goes wrong {self.words.when}, and is right in {self._others}."
 
-    def of_an_exception(self, label: str) -> str:
-        return f"That happens {self.words.when}. Your {label} is right in {self._others}."
+    def of_an_exception(self) -> str:
+        return f"That happens {self.words.when}, and not in {self._others}."
 
     @property
     def _others(self) -> str:

@@ -5,6 +5,7 @@ about a microsecond.
 """
 
 import math
+import os
 import re
 from bisect import bisect_right
 from collections import defaultdict
@@ -141,12 +142,11 @@ class Bench:
             request["setup"] = self._setup()
         # The worker stops by itself. This limit is for code that hangs where fuel is not counted.
         limit = min(seconds, LONGEST_BATCH_SECONDS)
-        before = process_time()
         reply = self._session.call("experiment", request | {"seconds": limit}, limit + 0.3)
         try:
             # If the worker is this process, its time has been counted already.
-            here = process_time() - before
-            self._elsewhere += max(0.0, float(reply["seconds"]) - here)  # type: ignore[index]
+            if reply["process"] != os.getpid():  # type: ignore[index]
+                self._elsewhere += max(0.0, float(reply["seconds"]))  # type: ignore[index]
             replies = zip(batch, orders, reply["replies"], strict=False)  # type: ignore[index]
             outcomes = [self._outcome(*item) for item in replies]
         except _MALFORMED:

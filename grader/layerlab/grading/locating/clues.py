@@ -9,12 +9,13 @@ from typing import Literal
 
 import numpy as np
 
+from layerlab.formats.report import Fault
 from layerlab.grading.locating.bench import BUDGET, Bench, Run
 from layerlab.grading.locating.edits.base import Change, Edit
 from layerlab.grading.locating.flow import Flow, key, local_key
 from layerlab.grading.locating.free_values import surpluses
 from layerlab.grading.locating.neighbours import neighbours, shared_name
-from layerlab.grading.locating.program import Splice, Step
+from layerlab.grading.locating.program import Program, Splice, Step
 from layerlab.grading.locating.search import Repair, Search, splices_of
 from layerlab.grading.locating.study import Study, study
 from layerlab.grading.locating.suspicion import Ground
@@ -29,6 +30,7 @@ ENOUGH_DOUBT = 0.66
 # Where so many statements could each mend one case, the case is too simple to tell them apart.
 TOO_MANY_RIVALS = 3
 
+_OF_THE_DATA = ("ValueError", "RuntimeError", "IndexError", "KeyError", "GuardError")
 _ENOUGH_ALONE = ("raises", "endless", "not finite", "lets through")
 
 Effect = Literal["every case", "small cases", "label", "one case", "nearer"]
@@ -57,7 +59,23 @@ def find_clues(first: Study, trusted: Trust) -> list[Clue]:
     clues = _clues(first, trusted)
     # Code that was handed out, or that passes its own task, is not worth a second guess.
     together = [edit.step for clue in clues[:1] for edit in clue.others]
-    return clues[:1] + [c for c in clues[1:] if trusted[c.step] < HANDED_OUT or c.step in together]
+    kept = [c for c in clues if trusted[c.step] < HANDED_OUT or c.step in together]
+    if not clues or trusted[clues[0].step] < HANDED_OUT:
+        return kept
+    # A stub's line is right, though one may be missing beside it. A task that passes may not be.
+    first_clue, may_be_wrong = clues[0], trusted[clues[0].step] > HANDED_OUT
+    is_beside = first_clue.edit is not None and first_clue.edit.kind in ("gap", "position")
+    if is_beside or (may_be_wrong and first_clue.effect in ("every case", "small cases")):
+        return [first_clue, *kept]
+    return [clue for clue in kept if clue.ground != "neighbour"]
+
+
+def blames_its_data(program: Program, fault: Fault | None) -> bool:
+    """Whether it is an error that is seldom the fault of the line where it arises."""
+    if fault is None or fault.type not in _OF_THE_DATA or not fault.frames:
+        return False
+    step = program.step_at(fault.frames[-1].path, fault.frames[-1].line)
+    return step is not None and not isinstance(step.node, ast.Raise)
 
 
 def _clues(first: Study, trusted: Trust) -> list[Clue]:
@@ -86,9 +104,14 @@ def _clues(first: Study, trusted: Trust) -> list[Clue]:
         if edit := _at_the_definition(search, flow, repair.change):
             search.verify(Repair((edit,), repair.cost - 0.1))
     whole = _confirmed(bench, search, _whole(search) + pairs)
-    clues = [clue for repair in whole for clue in _of_repair(search, repair)]
     if whole:
-        return clues + _beside(search, flow, whole[0])
+        # A rival that needs more changes than the best repair is less likely than a neighbour.
+        size = len(whole[0].change)
+        likely = [c for r in whole if len(r.change) <= size for c in _of_repair(search, r)]
+        others = [c for r in whole if len(r.change) > size for c in _of_repair(search, r)]
+        near = _beside(search, flow, whole[0])
+        repaired = {clue.step for clue in others}
+        return likely + [clue for clue in near if clue.step not in repaired] + others
     partial = sorted(filter(lambda r: r.label_right, search.repairs), key=_by_merit)
     clues = _of_repair(search, partial[0]) if partial else []
     rest = _without_repair(second or search, sure=not partial)
@@ -265,6 +288,9 @@ def _without_repair(search: Search, sure: bool) -> list[Clue]:
     counted = named[:1] if len(rivals) >= TOO_MANY_RIVALS else named
     if sum(weights[step] for step in counted) < ENOUGH_DOUBT * sum(weights.values()):
         named = [step for step in named if sure and clues[step].ground in _ENOUGH_ALONE]
+    shown = any(clues[step].edit or clues[step].ground == "unused" for step in named)
+    if blames_its_data(search.bench.program, target.fault) and not shown:
+        return []  # The traceback is given anyway, and the lines before it would be guesses.
     return [clue for step in named for clue in _line_by_line(search, clues[step])]
 
 

@@ -4,6 +4,7 @@ A confined worker cannot read this package, so all that a job needs is imported 
 it may hold an answer.
 """
 
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -157,7 +158,7 @@ def experiment(request: dict[str, Any], loader: Loader, setting: Setting) -> dic
             if (left := request["seconds"] - (process_time() - start)) <= 0:
                 break
             replies.append(kept[_KEPT_AS].run(order, min(left, order["seconds"])))
-    return {"replies": replies, "seconds": process_time() - start}
+    return {"replies": replies, "seconds": process_time() - start, "process": os.getpid()}
 
 
 JOBS: dict[str, Job] = {"experiment": experiment}

@@ -12,7 +12,7 @@ from layerlab.formats.result import Lead, Result, Suspect, TaskResult
 from layerlab.formats.submission import Submission
 from layerlab.grading.diagnosis.known import signature
 from layerlab.grading.locating.bench import Bench
-from layerlab.grading.locating.clues import find_clues
+from layerlab.grading.locating.clues import blames_its_data, find_clues
 from layerlab.grading.locating.program import Program
 from layerlab.grading.locating.study import study
 from layerlab.grading.locating.trust import Trust, trust
@@ -41,7 +41,7 @@ def locate(
     due = list(filter(is_due, result.tasks))
     public = _public(pack) if due else None
     for graded in due:
-        found: list[tuple[Suspect, Lead]] = []
+        found: list[tuple[Suspect, Lead]] | None = None
         task = _counterpart(graded.name, pack, public)
         if public and task and submission.modules and not submission.problem:
             try:
@@ -53,21 +53,24 @@ def locate(
                 # The grade is settled, and no code of a student's may cost them their feedback.
                 if os.environ.get("LAYERLAB_DEBUG"):
                     raise
-        _record(graded, found or _from_grading(graded, submission))
+        _record(graded, _from_grading(graded, submission) if found is None else found)
         if done:
             done(graded)
 
 
 def _search(
     bench: Bench, graded: TaskResult, trusted: Trust, hidden: bool
-) -> list[tuple[Suspect, Lead]]:
+) -> list[tuple[Suspect, Lead]] | None:
+    """None if the line where it stopped, if any, is the best that can be offered."""
     bench.endless = graded.status == "timeout"
     first = study(bench, ()) if bench.program.steps else None
     if first is None:
-        return []
+        return None
     if hidden:
         graded.signature = signature([v for own in first.verdicts.values() for v in own])
-    return [word(clue, bench.program, hidden) for clue in find_clues(first, trusted)]
+    found = [word(clue, bench.program, hidden) for clue in find_clues(first, trusted)]
+    faults = (verdict.fault for own in first.verdicts.values() for verdict in own)
+    return found if found or any(blames_its_data(bench.program, f) for f in faults) else None
 
 
 def _public(pack: Pack) -> Pack | None:

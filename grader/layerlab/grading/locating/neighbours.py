@@ -50,7 +50,7 @@ def neighbours(search: Search, flow: Flow, edit: Edit, natural: bool) -> list[St
             found += [s for other in ran[-1:] for s in _packers(trace, flow, other) or [other]]
     # A function that seems spare may be there for a later line, which fails to allow for it.
     drops_a_call = isinstance(edit.slip, tuple) and edit.slip[0] == "without"
-    if drops_a_call or (not natural and step.expression and edit.mark == span(step.expression)):
+    if drops_a_call or not natural:
         found += user
     likely = [other for other in found if search.doubts[other].cost < LIKELY]
     return sorted(likely, key=lambda other: search.doubts[other].cost)

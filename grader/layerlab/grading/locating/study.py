@@ -86,6 +86,8 @@ def study(bench: Bench, base: tuple[Splice, ...]) -> Study | None:
         verdicts = _verdicts(bench, base, small)
     if not (failing := _failing(verdicts)):
         return None
+    # Input may be let through only because of what goes wrong elsewhere.
+    failing = [case for case in failing if not _is_a_refusal(verdicts[case])] or failing
     cheapest = min(map(bench.price, failing))
     affordable = [case for case in failing if bench.price(case) <= 3 * cheapest + 300]
     case = max(affordable, key=lambda case: _how_telling(bench, case, verdicts[case]))
@@ -112,6 +114,10 @@ def _verdicts(bench: Bench, base: tuple[Splice, ...], cases: list[int]) -> dict[
 
 def _failing(verdicts: dict[int, list[Verdict]]) -> list[int]:
     return [case for case, all_of in verdicts.items() if _first_failure(all_of)]
+
+
+def _is_a_refusal(verdicts: list[Verdict]) -> bool:
+    return any(verdict.check.rule.endswith(".refused") for verdict in verdicts)
 
 
 def _first_failure(verdicts: list[Verdict]) -> Verdict | None:

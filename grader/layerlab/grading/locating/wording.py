@@ -50,7 +50,7 @@ _GROUNDS = {
         "In a failing {case}, another value here would all but remove the error in your {label}."
     ),
     "feeds exactly": (
-        "In a failing {case}, this line feeds every wrong output, and none that is always right."
+        "In a failing {case}, a value here feeds every wrong output, and none that is always right."
     ),
     "feeds": "In a failing {case}, your {label} depends on this line.",
     "may feed": "This line runs in a failing {case}, and may feed your {label}.",

@@ -1,6 +1,7 @@
 """Edits that add what was forgotten: a sign, a factor, a term, a function or a rearrangement."""
 
 import ast
+import re
 from collections.abc import Iterator
 from itertools import combinations, pairwise, permutations
 
@@ -102,6 +103,10 @@ def rearrangements(value: Value, scope: Scope) -> Iterator[Option]:
         yield f"{{0}} - {{0}}.max(axis={axes}, keepdims=True)", 3.8
         yield f"{{0}} - {{0}}.mean(axis={axes}, keepdims=True)", 5.2
         yield f"{{0}} / {{0}}.sum(axis={axes}, keepdims=True)", 5.2
+    # Shares of a window, whose axes the function names where it takes their maximum.
+    source = scope.context.program.source(scope.step.unit.node)
+    for axes in dict.fromkeys(re.findall(r"axis=(\([-\d, ]+\))", source) if rank > 4 else []):
+        yield f"{{0}} / {{0}}.sum(axis={axes}, keepdims=True)", 3.6
 
 
 def usual_axes(rank: int) -> list[str]:

@@ -1,6 +1,7 @@
 """Edits that put one idiom in the place of another, which it is often taken for."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from layerlab.grading.locating.edits.base import NP, Edit, Site, whole_number
@@ -33,6 +34,8 @@ def _of_arrays(site: Site) -> Iterator[Option]:
             yield f"{of(site.node)} - float('inf')", 3.0, "a maximum from zero"
         case ast.Call(ast.Attribute(attr="zeros" | "ones" | "empty") as maker, [_, _, *_] as sizes):
             yield f"{of(maker)}(({', '.join(map(site.raw, sizes))}))", 2.4, "sizes apart"
+        case ast.Tuple([a, b, c, d]) | ast.List([a, b, c, d]) if (of(a), of(c)) == (of(b), of(d)):
+            yield f"{of(c)}, {of(d)}, {of(a)}, {of(b)}", 1.6, "margins in the other order"
         case ast.Call(ast.Name("max" | "min" as name), [first, second]):
             yield f"{NP}.{name}imum({of(first)}, {of(second)})", 2.4, "not entry by entry"
 
@@ -42,17 +45,35 @@ def _of_formulas(site: Site) -> Iterator[Option]:
     match site.node:
         case ast.BinOp(ast.Constant(1), ast.Sub(), ast.BinOp(y, ast.Pow(), ast.Constant(2))):
             yield f"{of(y)} * (1 - {of(y)})", 3.0, "slope of tanh"
-        case ast.BinOp(left, ast.Mult(), ast.BinOp(ast.Constant(1), ast.Sub(), y)):
-            if of(left) == of(y):
-                yield f"1 - {of(y)} ** 2", 3.0, "slope of the sigmoid"
-            elif isinstance(left, ast.BinOp) and of(left.right) == of(y):
-                yield f"{of(left.left)} * (1 - {of(y)} ** 2)", 3.0, "slope of the sigmoid"
+        case ast.BinOp(op=ast.Mult()):
+            yield from _other_slopes(site)
         case ast.BinOp(left, ast.Sub(), index) if site.value == Value("int"):
             if whole_number(left) == -1 or isinstance(left, ast.BinOp):
                 yield of(index), 2.8, "counted from the end"
         case ast.Name() if site.value == Value("int"):
             if isinstance(site.parent, ast.Tuple | ast.Subscript):
                 yield f"-1 - {site.text}", 3.8, "counted from the start"
+
+
+def _other_slopes(site: Site) -> Iterator[Option]:
+    """For a product with y * (1 - y) in it, which is the sigmoid's slope alone."""
+    factors = [site.of(node) for node in _factors(site.node)]
+    for node in _factors(site.node):
+        match node:
+            case ast.BinOp(ast.Constant(1), ast.Sub(), value) if (y := site.of(value)) in factors:
+                rest = list(factors)
+                rest.remove(y)
+                rest.remove(site.of(node))
+                g = f"({' * '.join(rest) or 1})"
+                yield f"{g} * (1 - {y} ** 2)", 3.0, "sigmoid for tanh"
+                text = f"{y} * ({g} - ({g} * {y}).sum(-1, keepdims=True))"
+                yield text, 2.6, "sigmoid for softmax"
+
+
+def _factors(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+        return _factors(node.left) + _factors(node.right)
+    return [node]
 
 
 def _of_python(site: Site) -> Iterator[Option]:
@@ -66,6 +87,11 @@ def _of_python(site: Site) -> Iterator[Option]:
             for table in site.scope.variables:
                 if table.value.kind == "dict":
                     yield f"{name}({of(items)}, key={table.text}.get)", 2.8 + table.cost, "no key"
+        case ast.Attribute(ast.Attribute() as owner, old) if not site.context.value(owner).numeric:
+            # A trace names the attributes of a variable, but not those of an attribute.
+            found = re.findall(rf"\b{owner.attr}\.(\w+)(?![\w(])", site.context.program.text)
+            for new in sorted(set(found) - {old})[:8]:
+                yield f"{of(owner)}.{new}", 2.6, f"{old} for {new}"
     if isinstance(site.parent, ast.Return) and site.context.misshapen and site.value.numeric:
         for more in range(5):
             yield f"{of(site.node)}, {'None, ' * more}", 2.8, "one result for several"

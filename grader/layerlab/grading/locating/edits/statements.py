@@ -138,6 +138,8 @@ class Statement:
         before = self.step.block[self.place - 1] if self.place else None
         if isinstance(node, ast.If) and isinstance(before, ast.If):
             yield self._edit((start, start + 2), "elif", 3.0, "part")
+        if isinstance(node, ast.Return) and "Error(" in self.program.source(node):
+            yield self._edit((start, start + len("return")), "raise", 1.4, "part")
         if isinstance(node, ast.Break | ast.Continue):
             other = "continue" if isinstance(node, ast.Break) else "break"
             yield self._edit(self.span, other, 2.4, "part")
