@@ -199,6 +199,7 @@ tensor = TapeTask(
             case(long_path_first, **dict.fromkeys("abcd", huge(3, size=1e4))).with_gradients(1e6),
             case(many_passes, **leaves("ab", 2)).counts_as("accumulation"),
             case(twice, a=single, b=single, c=mixed(3)).counts_as("precision"),
+            case(squared_first, **leaves("abc", 2)),
         ),
     ],
     points={

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from interface import eps
+from interface import Array, eps
 from layerlab.authoring import (
     Assignment,
     DropoutTask,
@@ -17,6 +18,7 @@ from layerlab.authoring import (
     Recipe,
     TrainingTask,
     case,
+    custom,
     evaluation,
     fixed,
     forward_only,
@@ -152,6 +154,11 @@ def batch_norm(
     return functional.batch_norm(x, None, None, gamma, beta, training=True, eps=eps)
 
 
+def constant_channels(random: Generator) -> Array:
+    """As a dead kernel gives: its bias. The mean of squares leaves a variance of either sign."""
+    return np.ones((3, 1, 1, 3)) * random.uniform(3, 9, (12, 1, 1))
+
+
 batch_norm_task = LayerTask(
     BatchNorm,
     oracle=batch_norm,
@@ -191,6 +198,7 @@ batch_norm_task = LayerTask(
             case(mixed(1, 2, 5, 260), evaluation(mixed(1, 2, 5, 260))),
             case(huge(2, 2, 2, 2), evaluation(huge(2, 2, 2, 2))).with_parameters(gamma=huge(2)),
             long_run(mixed(2, 2, 1, 3), 1030),
+            case(custom(constant_channels, "with constant channels", "extreme")).within(floor=1e-4),
         ),
     ],
     points={

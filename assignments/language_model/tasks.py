@@ -230,7 +230,7 @@ cache = CallsTask(
         case(length, *appends(2, 3, 5, 4), length, *appends(2, 3, 5, 1, 2), length),
         *realistic(
             case(*appends(1, 1, 1, *[1] * 20, family=huge), length),
-            case(*appends(1, 1, 1, 1, 2100, 1), length),
+            case(*appends(1, 1, 1, 1, 4200, 1), length),
             case(*appends(260, 1, 1, 1, 1)),
             case(*appends(1, 66, 1, 1, 1)),
             # Twice, since only two caches can return arrays of one shape.

@@ -46,7 +46,7 @@ def tokens(*shape: int, using: list[int]) -> Values:
 
 
 def embed(x: Tensor, weights: Tensor) -> Tensor:
-    return functional_call(nn.Embedding(*weights.shape[:2]), {"weight": weights}, x.long())
+    return functional_call(nn.Embedding(*weights.shape[:2]), {"weight": weights}, x)
 
 
 embedding = LayerTask(
@@ -69,7 +69,6 @@ embedding = LayerTask(
                 weights=huge(4, 2)
             ),
             case(tokens(1, 3, using=[0, 2]), vocabulary_size=3, features=1),
-            case(fixed(np.uint8([[99, 3, 99]]), "of uint8"), vocabulary_size=100, features=3),
         ),
     ],
     points={"forward": 0.25, "parameter gradients": 0.75},

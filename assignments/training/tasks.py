@@ -190,7 +190,9 @@ standardize_task = FunctionTask(
             case(mixed(1030, 2), mixed(5200, 2)),
             case(mixed(2, 1030), mixed(6, 1030)),
             *[case(huge(2, 3, size=1e12), huge(6, 3))] * 2,
-            case(mixed(3), spread(5)),
+            case(
+                mixed(2, 2), fixed(np.full((1030, 2), [0.7, 100.1]), "with constant features")
+            ).counts_as("constant features"),
         ),
     ],
     points={"result": 0.6, "constant features": 0.25, "stability": 0.15},

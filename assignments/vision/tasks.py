@@ -50,13 +50,14 @@ LARGE = [(1030, 1, 2, 2), (1, 520, 2, 2), (1, 1, 260, 3), (1, 1, 3, 260), (1, 1,
 
 # How windows can lie along one axis: the image's length, and their size, stride and padding.
 OVERLAPPING, TILING, WITH_GAPS = (3, 2, 1, 0), (4, 2, 2, 0), (3, 1, 2, 0)
-SINGLE, PIXELS, PADDED_PIXELS = (3, 2, 2, 0), (2, 1, 1, 0), (2, 1, 1, 1)
+SINGLE, PIXELS = (3, 2, 2, 0), (2, 1, 1, 0)
+PADDED_TILING, PADDED_PIXELS = (4, 2, 2, 1), (2, 1, 1, 1)
 # A shortcut often asks about one axis only, or forgets the padding or what is left over.
 GEOMETRIES = [
     tuple(zip(down, across, strict=True))
     for down, across in [
         *permutations([OVERLAPPING, TILING, WITH_GAPS], 2),
-        *[(axis, axis) for axis in (WITH_GAPS, SINGLE, PADDED_PIXELS)],
+        *[(axis, axis) for axis in (OVERLAPPING, WITH_GAPS, SINGLE, PADDED_TILING, PADDED_PIXELS)],
         (PIXELS, PADDED_PIXELS),
     ]
 ]
@@ -66,12 +67,14 @@ def columns_of(image: Pair, size: Pair, stride: Pair, padding: Pair) -> Values:
     return mixed(*functional.unfold(torch.ones(1, 1, *image), size, 1, padding, stride).shape)
 
 
-def windows(size_name: str, padded: bool = False, **arguments: Any) -> list[Recipe]:
-    """A layer's case for each geometry, or for each that has no padding."""
+def windows(size_name: str, most_padding: float = 0, **arguments: Any) -> list[Recipe]:
+    """A layer's case for each geometry whose padding is at most this share of the window."""
     cases = []
     for image, size, stride, padding in GEOMETRIES:
-        window = {size_name: size, "stride": stride} | ({"padding": padding} if padded else {})
-        if padded or padding == (0, 0):
+        window = {size_name: size, "stride": stride} | (
+            {"padding": padding} if any(padding) else {}
+        )
+        if max(np.divide(padding, size)) <= most_padding:
             cases.append(case(mixed(1, 1, *image), **window, **arguments))
     return cases
 
@@ -157,7 +160,7 @@ strided = LayerTask(
             case(mixed(1, 1, 20, 22), output_channels=2, kernel_size=11, stride=9, padding=5),
             long_run(huge(1, 1, 2, 2), output_channels=2, kernel_size=2)
             .with_parameters(kernels=huge(2, 1, 2, 2)),
-            *windows("kernel_size", padded=True, output_channels=1),
+            *windows("kernel_size", 1, output_channels=1),
         ),
     ],
     points={"forward": 0.5, "input gradient": 0.5, "parameter gradients": 0.5},
@@ -197,7 +200,7 @@ transposed = LayerTask(
             case(mixed(1, 1, 2, 3), output_channels=2, kernel_size=11, stride=9, padding=5),
             long_run(huge(1, 1, 2, 2), output_channels=2, kernel_size=2)
             .with_parameters(kernels=huge(1, 2, 2, 2)),
-            *windows("kernel_size", output_channels=1),
+            *windows("kernel_size", 0.5, output_channels=1),
         ),
     ],
     points={"forward": 0.5, "input gradient": 0.25, "parameter gradients": 0.5},
@@ -229,7 +232,7 @@ max_pool = LayerTask(
             *[case(mixed(*shape), pool_size=2) for shape in LARGE],
             case(mixed(1, 2, 20, 22), pool_size=17, stride=9, padding=8),
             long_run(huge(1, 2, 2, 3), pool_size=2, stride=1),
-            *windows("pool_size"),
+            *windows("pool_size", 0.5),
         ),
     ],
     points={"forward": 0.5, "input gradient": 0.75},
@@ -253,7 +256,7 @@ average_pool = LayerTask(
             *[case(mixed(*shape), pool_size=2) for shape in LARGE],
             case(mixed(1, 2, 20, 22), pool_size=17, stride=9, padding=8),
             long_run(huge(1, 2, 2, 3), pool_size=2, stride=1),
-            *windows("pool_size"),
+            *windows("pool_size", 0.5),
         ),
     ],
     points={"forward": 0.35, "input gradient": 0.4},
@@ -332,6 +335,8 @@ speed = SpeedTask(
         *realistic(
             case(mixed(1030, 1, 2, 3), mixed(1, 1, 2, 2)),
             *[case(huge(2, 2, 3, 3), huge(2, 2, 2, 2))] * 2,
+            # Large enough for any solution's Fourier path, and of odd sizes.
+            case(mixed(1, 2, 37, 41), mixed(2, 2, 33, 35)),
         ),
     ],
     tiers=[

@@ -77,6 +77,17 @@ def stacks_summed_only_if_their_ranks_differ():
     return autograd.operation(2)(matmul)
 
 
+def one_share_for_each_parent():
+    def __init__(self, data, requires_grad=False, parents=(), pullback=None):
+        def keyed(grad):
+            shares = dict(zip(map(id, parents), pullback(grad), strict=True))
+            return [shares[id(parent)] for parent in parents]
+
+        autograd.Tensor.__init__(self, data, requires_grad, parents, pullback and keyed)
+
+    return variant(autograd.Tensor, __init__=__init__)
+
+
 @pytest.mark.parametrize(
     "reference, make, aspect",
     [
@@ -87,8 +98,19 @@ def stacks_summed_only_if_their_ranks_differ():
         (sequences.RNN, steps_without_a_gradient_skipped, "input gradient"),
         (vision.Upsample2D, blocks_whenever_the_rows_tile, "forward"),
         (language_model.RotaryEmbedding, positions_remembered_by_their_count, "forward"),
+        (autograd.Tensor, one_share_for_each_parent, "gradients"),
         (autograd.matmul, stacks_summed_only_if_their_ranks_differ, "stacks"),
     ],
 )
 def test_a_fault_in_a_corner_costs_its_aspect(reference, make, aspect):
     assert aspect in lost(reference, make())
+
+
+def test_a_harmless_epsilon_is_accepted_where_the_right_gradient_is_all_zeros():
+    def backward_impl(self, grad_outputs):
+        gradient = sequences.MultiHeadAttention.backward_impl(self, grad_outputs)
+        self.query_weights_grad = self.query_weights_grad + 1e-8 * (grad_outputs.shape[1] == 1)
+        return gradient
+
+    right = variant(sequences.MultiHeadAttention, backward_impl=backward_impl)
+    assert not lost(sequences.MultiHeadAttention, right)

@@ -19,6 +19,8 @@ from layerlab.kinds.common.values import LARGEST_STORED, CaseGenerator, Values
 
 # Rounding errors of float64, with room for a long calculation, relative to the largest input.
 ROUNDING = 1e-12
+# For an output that is all zeros: enough for a harmless 1e-8 in a denominator.
+CANCELLING = 1e-7
 # Long sums gather more rounding error. The small cases have already pinned every constant down.
 REALISTIC_TOLERANCE = 1e-4
 
@@ -152,6 +154,11 @@ class Declaration(ABC):
             raise LayerlabError(
                 f"{self.name}: the oracle's {check.label} is not finite for {frozen.label}."
             )
+        floor = check.options.get("floor", 0.0)
+        if check.expected is not None and floor and (np.abs(check.expected) <= floor).all():
+            # Terms that cancel leave no size to go by, so it is taken from the inputs, up to 1.
+            size = min(floor / ROUNDING, 1.0)
+            check.options = check.options | {"floor": max(floor, CANCELLING * size)}
         check.options = check.options | recipe.options
         if omitted := check.traits.get("arguments", {}).keys() & self._omitted(recipe):
             check.traits = check.traits | {"omitted": sorted(omitted)}

@@ -29,11 +29,12 @@ from layerlab.kinds.layer.driver import Inputs, Options, Other, Pass, Sample, bu
 
 
 def long_run(family: Values, steps: int = 130, **arguments: Any) -> Recipe:
-    """A layer late in training, with huge gradients: two more steps, then two predictions.
+    """A layer late in training, with huge gradients: two more steps, and predictions after each.
 
     Keep the batches small. All have one shape, which shows a buffer that is used again.
     """
-    passes = case(family, family, evaluation(family), evaluation(family), **arguments)
+    predicting = evaluation(family)
+    passes = case(family, predicting, family, predicting, predicting, **arguments)
     return passes.with_gradients(1e6).after_steps(steps)
 
 

@@ -104,6 +104,8 @@ class TapeTask(Declaration):
         labels = [describe(name, value, families[name].note) for name, value in leaves.items()]
         operations = np.array(nodes[len(leaves) :], np.int32).reshape(-1, 3)
         inputs = Inputs(leaves=leaves, constants=constants, operations=operations, passes=passes)
+        if recipe.realistic:
+            inputs["uneven"] = True
         return Case(f"{program.__doc__}, with {', '.join(labels)}", inputs, checks)
 
 

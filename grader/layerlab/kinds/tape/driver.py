@@ -26,12 +26,22 @@ class Inputs(TypedDict):
     operations: Array
     """A row for each: its code, and the two nodes that it combines."""
     passes: list[Pass]
+    uneven: NotRequired[bool]
+    """A tensor that is both operands gets two different shares, as in a matrix product."""
 
 
 def _apply(code: int, a: Array, b: Array) -> tuple[Array, Pullback]:
     if code == ADD:
         return a + b, lambda grad: (grad, grad)  # One array for both, as a real addition has it.
     return a * b if code == MULTIPLY else a @ b, lambda grad: (grad * b, grad * a)
+
+
+def _uneven(pullback: Pullback) -> Pullback:
+    def shifted(grad: Array) -> tuple[Array, Array]:
+        first, second = pullback(grad)
+        return first + second / 2, second / 2
+
+    return shifted
 
 
 def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
@@ -54,6 +64,8 @@ def run(kind: Any, inputs: Inputs, trial: Trial) -> None:
     for code, a, b in inputs["operations"].tolist():
         value, pullback = _apply(code, values[a], values[b])
         values.append(value)
+        if a == b and inputs.get("uneven"):
+            pullback = _uneven(pullback)
         pullback = counted(len(nodes), pullback)
         nodes.append(kind(value, parents=(nodes[a], nodes[b]), pullback=pullback))
 
