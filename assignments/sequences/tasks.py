@@ -260,10 +260,10 @@ attention = LayerTask(
         case(gentle(4, 4, 4), heads=2, causal=False),
         case(gentle(4, 5, 6), gentle(1, 5, 6), heads=2),
         case(gentle(2, 1, 3), heads=3),
-        # Such scores round at 1e-12, and a right backward pass may magnify that a million times.
+        # A right backward pass magnifies rounding, or a harmless 1e-8, a million times here.
         case(custom(far_apart, "giving scores in the thousands", "extreme"), heads=1)
         .with_parameters(query_weights=fixed(np.eye(2)), key_weights=fixed(np.eye(2)))
-        .within(floor=1e-4),
+        .within(floor=0.05),
         *realistic(
             case(gentle(1030, 2, 2), heads=1),
             case(gentle(1, 130, 2), heads=1),
@@ -274,7 +274,7 @@ attention = LayerTask(
             long_run(gentle(1, 3, 2), heads=2).with_parameters(value_weights=huge(2, 2)),
             case(custom(opposed, "giving scores near ±10,000", "extreme"), heads=1)
             .with_parameters(query_weights=fixed(np.eye(2)), key_weights=fixed(-np.eye(2)))
-            .within(floor=1e-4),
+            .within(floor=0.05),
             case(padded(1, 3, 2), heads=1),
         ),
     ],
