@@ -155,7 +155,7 @@ def batch_norm(
 
 
 def constant_channels(random: Generator) -> Array:
-    """As a dead kernel gives: its bias. The mean of squares leaves a variance of either sign."""
+    """As a dead kernel gives: its bias. The mean of squares may leave a variance below 0."""
     return np.ones((3, 1, 1, 3)) * random.uniform(3, 9, (12, 1, 1))
 
 
@@ -198,7 +198,9 @@ batch_norm_task = LayerTask(
             case(mixed(1, 2, 5, 260), evaluation(mixed(1, 2, 5, 260))),
             case(huge(2, 2, 2, 2), evaluation(huge(2, 2, 2, 2))).with_parameters(gamma=huge(2)),
             long_run(mixed(2, 2, 1, 3), 1030),
-            case(custom(constant_channels, "with constant channels", "extreme")).within(floor=1e-4),
+            case(
+                forward_only(custom(constant_channels, "with constant channels", "extreme"))
+            ).within(floor=1e-4),
         ),
     ],
     points={

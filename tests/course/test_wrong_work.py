@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from layerlab.catalog import load_interface, public_pack
+from layerlab.grading.judge import small_part
 from layerlab.kinds.common.trial import Setting, run_cases
 from solution import autograd, cnn, graphs, language_model, mlp, optimizers, sequences, training
 from tests.kinds.symptoms import symptoms
@@ -49,7 +50,8 @@ def test_an_exception_in_a_call_that_no_check_reads_costs():
         return np.maximum(inputs, 0)
 
     seen = []
-    assert lost(mlp.ReLU, variant(mlp.ReLU, forward_impl=forward_impl)) == {"forward": "exception"}
+    wrong = variant(mlp.ReLU, forward_impl=forward_impl)
+    assert symptoms(small_part(task("mlp", "ReLU")), wrong) == {"forward": "exception"}
 
 
 def rnn(reach=None, clip=np.inf):
@@ -358,7 +360,7 @@ def test_caches_may_write_into_a_store_of_their_own_but_not_into_a_shared_one(sh
     def append(self, keys, values):
         own = stores if shared else vars(self).setdefault("stores", {})
         n, groups, t, e = keys.shape
-        store = own.setdefault((n, groups, e), np.zeros((2, n, groups, 2200 if e < 2 else 9, e)))
+        store = own.setdefault((n, groups, e), np.zeros((2, n, groups, 4300 if e < 2 else 9, e)))
         store[..., self.length : self.length + t, :] = keys, values
         self.length += t
         return tuple(store[..., : self.length, :])

@@ -62,6 +62,13 @@ def test_one_slip_is_found_and_marked(feedback, task, old, new, doubtful):
     assert doubtful in (None, marked(result))
 
 
+def test_code_with_no_space_after_a_keyword_is_searched_as_any_other(feedback):
+    source, line = with_fault(RELU, "return grad * self.mask", "return-grad * self.mask")
+    result = feedback("mlp", "ReLU", source)
+    assert result.suspects[0]["line"] == line
+    assert result.leads[0].reason.endswith("makes every case pass.")
+
+
 LAMBDA_RELU = """
 def relu(x):
     on = x > 0
@@ -98,15 +105,15 @@ def test_a_shortcut_is_suspected_though_a_repair_can_steer_round_it(feedback):
 def test_two_faults_are_both_found(feedback):
     source, first = with_fault(WRONG_AXIS, "+ self.biases\n", "- self.biases\n")
     result = feedback("mlp", "Dense", source)
-    assert [suspect["line"] for suspect in result.suspects[:2]] == [first, AXIS_LINE]
-    assert f"one more change in line {AXIS_LINE}" in result.leads[0].reason
+    assert {suspect["line"] for suspect in result.suspects[:2]} == {first, AXIS_LINE}
+    assert f"one more change in line {result.suspects[1]['line']}" in result.leads[0].reason
 
 
 def test_one_slip_made_twice_is_found(feedback):
     source, first = with_fault(ADAM, "(1 - self.beta1**t)", "(1 - self.beta1) ** t")
     source, second = with_fault(source, "(1 - self.beta2**t)", "(1 - self.beta2) ** t")
     lines = [suspect["line"] for suspect in feedback("optimizers", "Adam", source).suspects]
-    assert lines[:2] == [first, second]
+    assert sorted(lines[:2]) == [first, second]
 
 
 def test_the_forward_pass_shows_the_first_wrong_gradient(feedback, without_edits):

@@ -11,7 +11,7 @@ from solution.sequences import Embedding, LayerNorm
     Embedding,
     "repeats-overwritten",
     "When a token occurs more than once, your weights_grad keeps only its last occurrence.",
-    hint="Try a = np.zeros(2); a[[0, 0]] += 1. How often was 1 added?",
+    hint="Each occurrence must add its share. Beware: a[[0, 0]] += 1 adds only once.",
 )
 class RepeatsOverwritten(Embedding):
     def backward_impl(self, grad_outputs: Array) -> None:

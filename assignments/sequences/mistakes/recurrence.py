@@ -184,7 +184,7 @@ class Overflows(LSTM):
     LSTM,
     "no-gradient-through-hidden-state",
     "Your gradient reaches earlier steps through the cell, but not through the hidden state.",
-    hint="A step hands two arrays to the next. How many gradients come back?",
+    hint="A step hands two arrays to the next. Does the gradient of each reach the step before?",
 )
 class HiddenCut(LSTM):
     def backward_impl(self, grad_outputs: Array) -> Array:
@@ -210,7 +210,7 @@ def unroll(layer: LSTM, grad_outputs: Array, carry: Callable[[Array, Array], Arr
     LSTM,
     "no-gradient-through-cell",
     "Your gradient reaches earlier steps through the hidden state, but not through the cell.",
-    hint="A step hands two arrays to the next. How many gradients come back?",
+    hint="A step hands two arrays to the next. Does the gradient of each reach the step before?",
 )
 class CellCut(LSTM):
     def backward_impl(self, grad_outputs: Array) -> Array:

@@ -163,7 +163,7 @@ class ConstantStatistics(BatchNorm1D):
     BatchNorm1D,
     "variance-treated-as-constant",
     "Your input gradient follows the path through the mean, but not the one through the variance.",
-    hint="An input reaches the outputs along three paths. Count the terms of your formula.",
+    hint="An input reaches the outputs along three paths. Is each one right in your formula?",
 )
 class ConstantVariance(BatchNorm1D):
     def backward_impl(self, grad_outputs: Array) -> Array:

@@ -59,7 +59,7 @@ CONDITIONS = {
     "several samples": Words(
         "only-batch-of-several",
         "for a batch of more than one",
-        "Where do the samples of a batch meet in your code, and should they?",
+        "Which results should combine the samples of a batch, and which keep them apart?",
     ),
     "non-square": Words(
         "only-non-square",
@@ -153,7 +153,7 @@ def _test(name: str, failed: list[Verdict], controls: Controls) -> bool | None:
 
 
 def _words(name: str) -> Words:
-    hint = "Compare that argument with the handout, and follow it through your code."
+    hint = "Which part of your code does that argument bring into play?"
     return CONDITIONS.get(name) or Words("only-for-some-arguments", f"when {name}", hint)
 
 

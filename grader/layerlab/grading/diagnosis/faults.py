@@ -104,7 +104,7 @@ _BY_WORDS: list[tuple[tuple[str, ...], Finding]] = [
         Finding(
             "array-as-condition",
             "A whole array is used where Python needs one True or False.",
-            "if, max and min do not work entry by entry; np.where and np.maximum do.",
+            "To choose entry by entry, use np.where or np.maximum. To test for None, use `is`.",
         ),
     ),
     (
@@ -296,7 +296,8 @@ class Explainer:
                 return Finding(
                     None, f"It needs {name} from solution/{module}.py: hand that in too."
                 )
-        return Finding(None, f"The name {name} is not defined.", "Is it misspelt, or not imported?")
+        hint = "Is it misspelt, not imported, or an attribute that needs `self.`?"
+        return Finding(None, f"The name {name} is not defined.", hint)
 
 
 def _frame_of(item: LeftOut) -> Frame:

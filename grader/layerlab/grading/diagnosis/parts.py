@@ -34,7 +34,9 @@ def right_positions(failing: Verdict, verdicts: list[Verdict]) -> list[str]:
         check, mismatch = verdict.check, verdict.mismatch
         # The mask of an output that is not finite marks NaN alone, and not each wrong entry.
         wrong = mismatch.wrong if mismatch and mismatch.symptom == "values" else None
-        if wrong is None or check.expected is None:
+        # Among extreme values, an entry can be right only because it has saturated.
+        is_extreme = "extreme" in check.traits.get("conditions", ())
+        if wrong is None or check.expected is None or is_extreme:
             continue
         for axis in reversed(range(wrong.ndim if wrong.shape == check.expected.shape else 0)):
             others = tuple(other for other in range(wrong.ndim) if other != axis)

@@ -1,39 +1,29 @@
-"""From searches to clues: the few statements that the evidence points to, likeliest first."""
+"""What can be said of each statement after the search, and the signs by which it is ranked."""
 
 import ast
 import math
-import re
-from collections import Counter
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from layerlab.formats.report import Fault
-from layerlab.grading.locating.bench import BUDGET, Bench, Run
 from layerlab.grading.locating.edits.base import Change, Edit
-from layerlab.grading.locating.flow import Flow, key, local_key
+from layerlab.grading.locating.flow import distances
 from layerlab.grading.locating.free_values import surpluses
-from layerlab.grading.locating.neighbours import neighbours, shared_name
-from layerlab.grading.locating.program import Program, Splice, Step
-from layerlab.grading.locating.search import Repair, Search, splices_of
-from layerlab.grading.locating.study import Study, study
-from layerlab.grading.locating.suspicion import Ground
-from layerlab.grading.locating.trust import HANDED_OUT, Trust
+from layerlab.grading.locating.neighbours import neighbours
+from layerlab.grading.locating.program import Program, Step
+from layerlab.grading.locating.repairs import Findings, by_merit, orphans
+from layerlab.grading.locating.search import Repair, Search
+from layerlab.grading.locating.suspicion import Doubt, Ground
 
-MOST_CONFIRMING = 350_000
 TELLING_VALUES = 4
-# A repair dearer than this may well make up for a fault that lies elsewhere.
-NATURAL = 3.4
-# With no repair, suspects are named only if together they hold this share of the doubt.
-ENOUGH_DOUBT = 0.66
-# Where so many statements could each mend one case, the case is too simple to tell them apart.
-TOO_MANY_RIVALS = 3
-
+MOST_SOLVED_FOR = 12
 _OF_THE_DATA = ("ValueError", "RuntimeError", "IndexError", "KeyError", "GuardError")
-_ENOUGH_ALONE = ("raises", "endless", "not finite", "lets through")
 
-Effect = Literal["every case", "small cases", "label", "one case", "nearer"]
+Effect = Literal["every case", "small cases", "label", "one case"]
+Signs = dict[str, float]
 
 
 @dataclass
@@ -53,21 +43,11 @@ class Clue:
     """A variable that a neighbour has in common with the first suspect."""
     mended_in_part: bool = False
     """Whether it was shown of the code with another fault repaired, and not as it stands."""
+    signs: Signs = field(default_factory=dict)
 
-
-def find_clues(first: Study, trusted: Trust) -> list[Clue]:
-    clues = _clues(first, trusted)
-    # Code that was handed out, or that passes its own task, is not worth a second guess.
-    together = [edit.step for clue in clues[:1] for edit in clue.others]
-    kept = [c for c in clues if trusted[c.step] < HANDED_OUT or c.step in together]
-    if not clues or trusted[clues[0].step] < HANDED_OUT:
-        return kept
-    # A stub's line is right, though one may be missing beside it. A task that passes may not be.
-    first_clue, may_be_wrong = clues[0], trusted[clues[0].step] > HANDED_OUT
-    is_beside = first_clue.edit is not None and first_clue.edit.kind in ("gap", "position")
-    if is_beside or (may_be_wrong and first_clue.effect in ("every case", "small cases")):
-        return [first_clue, *kept]
-    return [clue for clue in kept if clue.ground != "neighbour"]
+    @property
+    def has_a_reason(self) -> bool:
+        return bool(self.edit or self.ground)
 
 
 def blames_its_data(program: Program, fault: Fault | None) -> bool:
@@ -78,139 +58,86 @@ def blames_its_data(program: Program, fault: Fault | None) -> bool:
     return step is not None and not isinstance(step.node, ast.Raise)
 
 
-def _clues(first: Study, trusted: Trust) -> list[Clue]:
-    bench = first.bench
-    flow = Flow(bench.program)
-    search = Search(first, flow, trusted)
-    search.advance(0.66 * BUDGET)
-    pairs: list[Repair] = []
-    second: Search | None = None
-    for start, cost in _first_halves(search) if not _whole(search) else []:
-        if bench.left < 0.15 * BUDGET:
-            break
-        if (again := study(bench, splices_of(start))) is None:
-            continue
-        then = Search(again, flow, trusted)
-        is_mended = any(repair.change is start and repair.label_right for repair in search.repairs)
-        then.advance(bench.left - 0.1 * BUDGET if is_mended else 0.07 * BUDGET)
-        second = second or (then if is_mended else None)
-        pairs = [replace(r, change=start + r.change, cost=cost + r.cost) for r in _whole(then)]
-        if pairs:
-            break
-    if not pairs:
-        search.resume()
-        search.advance(bench.left - 0.1 * BUDGET)
-    for repair in (_whole(search) or pairs)[:2]:
-        if edit := _at_the_definition(search, flow, repair.change):
-            search.verify(Repair((edit,), repair.cost - 0.1))
-    whole = _confirmed(bench, search, _whole(search) + pairs)
-    if whole:
-        # A rival that needs more changes than the best repair is less likely than a neighbour.
-        size = len(whole[0].change)
-        likely = [c for r in whole if len(r.change) <= size for c in _of_repair(search, r)]
-        others = [c for r in whole if len(r.change) > size for c in _of_repair(search, r)]
-        near = _beside(search, flow, whole[0])
-        repaired = {clue.step for clue in others}
-        return likely + [clue for clue in near if clue.step not in repaired] + others
-    partial = sorted(filter(lambda r: r.label_right, search.repairs), key=_by_merit)
-    clues = _of_repair(search, partial[0]) if partial else []
-    rest = _without_repair(second or search, sure=not partial)
-    return clues + [replace(clue, mended_in_part=second is not None) for clue in rest]
+def around_repairs(found: Findings) -> list[Clue]:
+    """The repairs, and the lines near them, for whose fault a repair may only make up."""
+    search, flow, best = found.search, found.flow, found.whole[0]
+    partial = sorted((r for r in search.repairs if r.label_right and not r.whole), key=by_merit)
+    clues: dict[tuple[Step, bool], Clue] = {}
+    for repair in [*found.whole, *partial]:
+        for clue in _of_repair(search, repair):
+            clue.signs = _signs_of_repair(search, repair, best, clue)
+            clues.setdefault((clue.step, clue.edit is not None and clue.edit.kind == "gap"), clue)
+    repaired = [edit.step for edit in best.change]
+    before, after = distances(repaired, flow.sources), distances(repaired, flow.consumers)
+    twins, loose = (neighbours(search, flow, best.change[0], natural) for natural in (True, False))
+    oddity = max(edit.cost for edit in best.change) + orphans(search.bench, best.change) - 3
+    for step in search.doubts:
+        is_near = min(before.get(step, 9), after.get(step, 9)) <= 2 or step in twins + loose
+        if is_near and step.expression is not None:
+            clues.setdefault((step, False), Clue(step, ground="neighbour"))
+    for clue in clues.values():
+        step = clue.step
+        clue.signs |= _signs_of_statement(search, step) | {
+            "is the other end of the slip": step in twins,
+            "is the other end of an odd slip": step in loose,
+            "feeds the best repair": before.get(step) == 1,
+            "feeds what feeds it": before.get(step) == 2,
+            "uses the best repair": after.get(step) == 1,
+            "uses what uses it": after.get(step) == 2,
+            "is in the function of the best repair": step.unit is repaired[0].unit,
+            "calls the repaired function": f"arguments of {repaired[0].unit.name}"
+            in flow.writes[step],
+            "has no repair, and the best is odd": 0 if clue.edit else oddity,
+            "has no repair, and the best adds": not clue.edit and best.change[0].kind == "addition",
+        }
+    return list(clues.values())
 
 
-def _at_the_definition(search: Search, flow: Flow, change: Change) -> Edit | None:
-    """Where a change replaces every use of a variable, the same replacement for its value."""
-    program, (start, end, text) = search.bench.program, (splices_of(change))[0]
-    name = local_key(change[0].step, program.text[start:end])
-    uses = {
-        program.span(node)
-        for step in program.steps
-        for node, _ in step.parts
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and key(step, node) == name
-    }
-    if uses != {splice[:2] for splice in splices_of(change)} or len(flow.writers(name)) != 1:
-        return None
-    (step,) = flow.writers(name)
-    if not isinstance(step.node, ast.Assign) or step not in search.doubts:
-        return None
-    span = program.span(step.node.value)
-    return Edit(change[0].cost, "part", step, span, (Splice(*span, text),))
-
-
-def _by_merit(repair: Repair) -> tuple[bool, int, float]:
-    return not repair.label_right, -repair.mended, repair.cost
-
-
-def _first_halves(search: Search) -> list[tuple[Change, float]]:
-    """Changes that may mend one of two faults."""
-    partial = [(r.change, r.cost) for r in sorted(search.repairs, key=_by_merit)[:1]]
-    near = sorted(search.near_misses, key=lambda miss: miss.cost - 1.5 * min(miss.gain, 2.5))
-    return partial + [(miss.change, miss.cost) for miss in near[:2] if miss.gain > 1]
-
-
-def _whole(search: Search) -> list[Repair]:
-    return [repair for repair in search.repairs if repair.whole]
-
-
-def _confirmed(bench: Bench, search: Search, repairs: list[Repair]) -> list[Repair]:
-    """The best repairs, likeliest first, less those that spoil a case that the search left out."""
-    for repair in repairs:
-        repair.cost += _orphans(bench, repair.change)
-    # Of two that are as good, the later line is the one that was written with the other in view.
-    repairs = sorted(repairs, key=lambda r: (round(r.cost, 6), -r.change[0].step.number))
-    end, kept = bench.spent + MOST_CONFIRMING, []
-    spoiling = False
-
-    def passes(case: int, change: Change) -> list[bool] | None:
-        run = Run(case, splices_of(change))
-        (outcome,) = bench.run([run]) if bench.spent < end or not change else [None]
-        if outcome is None or outcome.unfinished:
-            return None
-        return [verdict.passed for verdict in bench.verdicts(run, outcome)]
-
-    for repair in repairs[:4]:
-        untried = set(range(len(bench.task.cases))) - repair.cases
-        for case in sorted(untried, key=bench.sizes.__getitem__):
-            if (after := passes(case, repair.change)) is None:
-                # Its like has just been seen to cheat, so it does not get the benefit of the doubt.
-                # Nor does one that has been run on few of the cases.
-                few = 2 * len(untried - set(bench.large)) > len(bench.task.cases)
-                kept += [] if spoiling or few else [repair]
-                break
-            if not all(after):
-                before = passes(case, ()) or [False] * len(after)
-                spoils = any(was and not now for was, now in zip(before, after, strict=True))
-                spoiling |= spoils
-                repair.cost += 1.5
-                kept += [] if spoils or case not in bench.large else [repair]
-                break
-            untried.remove(case)
-        else:
-            repair.confirmed = True
-            kept.append(repair)
-    kept = [repair for repair in kept if repair.confirmed] or kept
-    search.repairs = [repair for repair in search.repairs if not repair.whole or repair in kept]
-    return sorted(kept, key=lambda repair: round(repair.cost, 6))
-
-
-def _orphans(bench: Bench, change: Change) -> float:
-    """A true repair seldom leaves a variable unused, and often finds a use for one that was."""
-    program = bench.program
-    before = Counter(re.findall(r"\w+", " ".join(program.source(u.node) for u in program.units)))
-    cost = 0.0
-    for unit in dict.fromkeys(edit.step.unit for edit in change):
-        own = [splice for edit in change if edit.step.unit is unit for splice in edit.splices]
-        old = Counter(re.findall(r"\w+", program.edited(unit.span, [])))
-        new = Counter(re.findall(r"\w+", program.edited(unit.span, own)))
-        names = (node for node in ast.walk(unit.node) if isinstance(node, ast.Name))
-        reads = Counter(node.id for node in names if isinstance(node.ctx, ast.Load))
-        lost = (name for name in unit.locals if 0 < reads[name] <= old[name] - new[name])
-        cost += sum(1.5 for name in lost if new[name])
-        stored = {name for name in old if f"self.{name} =" in program.text}
-        cost += sum(
-            1.0 for name in stored if before[name] - old[name] + new[name] == 1 < before[name]
-        )
-    return min(cost, 2.0)
+def without_repair(found: Findings) -> list[Clue]:
+    """Every statement that the failing case ran, also those of which nothing can be said."""
+    search = found.second or found.search
+    label, target = search.study.target.check.label, search.study.target
+    blames_data = blames_its_data(search.bench.program, target.fault)
+    gains: dict[Step, float] = defaultdict(float)
+    for miss in (miss for miss in search.near_misses if len(miss.change) == 1):
+        step = miss.change[0].step
+        gains[step] = max(gains[step], min(miss.gain, 2.5) - miss.cost / 6)
+    has_values = target.mismatch is not None and target.mismatch.symptom == "values"
+    clues = {}
+    for step, doubt in search.doubts.items():
+        if step.expression is not None:
+            signs = _signs_of_statement(search, step) | dict.fromkeys(doubt.grounds, 1.0)
+            signs["an edit comes near" if has_values else "an edit gets further"] = gains[step]
+            signs["raises over its data"] = blames_data and "raises" in doubt.grounds
+            signs["runs before an exception"] = bool(search.study.stack)
+            signs["runs"] = 1
+            ground = next(iter(doubt.grounds), None)
+            clues[step] = Clue(step, ground=ground, label=label, signs=signs)
+    likeliest = sorted(clues, key=lambda step: _first_guess(clues[step].signs))
+    for step, surplus in surpluses(search.study, likeliest[:MOST_SOLVED_FOR]).items():
+        clues[step].signs["no value would do"] = surplus is None
+        if surplus and surplus > 1:
+            clues[step].signs["another value would do"] = min(3.0, 0.8 + math.log(surplus))
+            clues[step].ground = "could be another value"
+    # Many wrong edits pass one statistical check, or give a few whole numbers right.
+    values = 0 if target.check.expected is None else np.unique(target.check.expected).size
+    is_telling = target.check.rule == "values.close" and values >= TELLING_VALUES
+    for repair in sorted(search.repairs, key=lambda repair: -repair.cost):
+        if len(repair.change) == 1 and (clue := clues.get(repair.change[0].step)):
+            clue.signs["an edit mends one case"] = is_telling
+            clue.signs["an edit passes one weak check"] = not is_telling
+            clue.signs["cost of that edit"] = repair.cost - 5
+            if is_telling:
+                clue.edit, clue.effect = repair.change[0], "one case"
+    for step in clues.keys() & search.study.trace.overwriters[:1]:
+        clues[step].edit, clues[step].effect, clues[step].ground = None, None, "overwrites"
+    for clue in clues.values():
+        clue.mended_in_part = found.second is not None
+    partial = sorted((r for r in found.search.repairs if r.label_right), key=by_merit)
+    for clue in _of_repair(found.search, partial[0]) if partial else []:
+        clue.signs = {"an edit mends one output": 1, "cost of that edit": partial[0].cost - 5}
+        clues[clue.step] = clue
+    return list(clues.values())
 
 
 def _of_repair(search: Search, repair: Repair) -> list[Clue]:
@@ -226,75 +153,42 @@ def _of_repair(search: Search, repair: Repair) -> list[Clue]:
     ]
 
 
-def _beside(search: Search, flow: Flow, best: Repair) -> list[Clue]:
-    """What else is worth a look, where the best repair may only make up for the fault."""
-    cost = max(e.cost + (0.8 if e.kind == "addition" else 0) for e in best.change)
-    natural = cost + _orphans(search.bench, best.change) <= NATURAL
-    # One repair for several outputs may stand for a slip that was made once for each.
-    halves = [r for r in search.repairs if r.label_right and not r.whole and r.cost < best.cost + 1]
-    clues = _of_repair(search, min(halves, key=_by_merit)) if halves else []
-    near = neighbours(search, flow, best.change[0], natural and len(best.change) == 1)
-    first = best.change[0].step
-    return clues + [Clue(s, ground="neighbour", shared=shared_name(flow, first, s)) for s in near]
+def _signs_of_repair(search: Search, repair: Repair, best: Repair, clue: Clue) -> Signs:
+    assert clue.edit is not None
+    marked = search.bench.program.text[slice(*clue.edit.mark)].removeprefix("self.")
+    return {
+        "mends every case" if repair.whole else "mends one output": 1,
+        "is the best repair": repair is best,
+        "is dearer than the best by": max(0, min(repair.cost - best.cost, 4)),
+        "cost of the edit": clue.edit.cost - 3,
+        "needs a second edit": len(repair.change) > 1,
+        "leaves a variable unused": orphans(search.bench, repair.change),
+        f"changes the {clue.edit.kind}": 1,
+        "adds to a bare variable": clue.edit.kind in ("addition", "factor")
+        and marked.isidentifier(),
+        "comes after the best repair": clue.step.number > best.change[0].step.number,
+        "changes a whole variable": clue.step.only_passes_on and clue.edit.kind != "gap",
+    }
 
 
-def _without_repair(search: Search, sure: bool) -> list[Clue]:
-    """The statements that the other evidence singles out, if it does."""
-    label, target = search.study.target.check.label, search.study.target
-    clues, costs = {}, {}
-    for step, doubt in search.doubts.items():
-        if step.expression is not None:
-            # A long statement has more room for a fault that no small edit mends.
-            costs[step] = doubt.cost - 0.4 * math.log(len(step.parts))
-            if step.children or (step.only_passes_on and isinstance(step.node, ast.Return)):
-                costs[step] += 1.2  # Small edits have tried nearly all that could stand here.
-            if {"not finite", "lets through"} & set(doubt.grounds):
-                costs[step] -= 1.5
-            if doubt.grounds:
-                clues[step] = Clue(step, ground=doubt.grounds[0], label=label)
-    for step, surplus in surpluses(search.study, sorted(costs, key=costs.__getitem__)[:12]).items():
-        if surplus is None:
-            costs[step] += 2.5
-        elif surplus > 1:
-            costs[step] -= min(3.0, 0.8 + math.log(surplus))
-            clues[step] = Clue(step, ground="could be another value", label=label)
-    # Many wrong edits pass one statistical check, or give a few whole numbers right.
-    expected = target.check.expected
-    values = 0 if expected is None else np.unique(expected).size
-    telling = target.check.rule == "values.close" and values >= TELLING_VALUES
-    hints: list[tuple[float, Change, Effect]] = [
-        (4.0 - r.cost / 4, r.change, "one case") for r in search.repairs if telling
-    ]
-    if target.mismatch and target.mismatch.symptom == "values":
-        hints += [(min(m.gain, 2.5) - m.cost / 6, m.change, "nearer") for m in search.near_misses]
-    else:
-        hints += [(1.5 - m.cost / 4, m.change, "nearer") for m in search.near_misses]
-    for step in search.study.trace.overwriters[:1]:
-        hints = []
-        costs[step] = min(costs.values()) - 1.5
-        clues[step] = Clue(step, ground="overwrites", label=label)
-    hinted = set()
-    for weight, change, effect in sorted(hints, key=lambda hint: -hint[0]):
-        step = change[0].step
-        if len(change) == 1 and weight > 0 and step in costs and step not in hinted:
-            hinted.add(step)
-            costs[step] -= weight
-            if effect == "one case" and telling:
-                clues[step] = Clue(step, change[0], effect, label=label)
-    likeliest = sorted(costs, key=costs.__getitem__)
-    weights = {step: math.exp(costs[likeliest[0]] - costs[step]) for step in likeliest}
-    named = [step for step in likeliest[:3] if step in clues and weights[step] > 0.1]
-    rivals = [c for c in clues.values() if c.edit or c.ground == "could be another value"]
-    counted = named[:1] if len(rivals) >= TOO_MANY_RIVALS else named
-    if sum(weights[step] for step in counted) < ENOUGH_DOUBT * sum(weights.values()):
-        named = [step for step in named if sure and clues[step].ground in _ENOUGH_ALONE]
-    shown = any(clues[step].edit or clues[step].ground == "unused" for step in named)
-    if blames_its_data(search.bench.program, target.fault) and not shown:
-        return []  # The traceback is given anyway, and the lines before it would be guesses.
-    return [clue for step in named for clue in _line_by_line(search, clues[step])]
+def _signs_of_statement(search: Search, step: Step) -> Signs:
+    doubt = search.doubts.get(step, Doubt(0))  # It may run only once another fault is mended.
+    is_helper, text = step.unit.definition != search.bench.task.name, search.bench.program.text
+    return {
+        "evidence against": min(doubt.cost - doubt.beforehand, 4),
+        "trusted beforehand": doubt.beforehand,
+        "length": math.log(max(1, len(step.parts))) - 2,
+        "returns": isinstance(step.node, ast.Return),
+        "only passes a value on": step.only_passes_on,
+        "heads a block": bool(step.children),
+        "is in a helper": is_helper,
+        "is in a helper that is much used": is_helper and text.count(f"{step.unit.name}(") > 3,
+        "only calls": isinstance(step.expression, ast.Call),
+        "sets a name that nothing reads": "unused" in doubt.grounds,
+    }
 
 
-def _line_by_line(search: Search, clue: Clue) -> list[Clue]:
-    """The first line of a long statement may hold nothing but a bracket."""
-    lines = [] if clue.edit else search.doubts[clue.step].lines
-    return [replace(clue, part=node, ground="feeds") for node in lines] or [clue]
+def _first_guess(signs: Signs) -> float:
+    """Low for the statements whose value is worth solving for."""
+    plain = signs["heads a block"] or signs["only passes a value on"]
+    return signs["evidence against"] + signs["trusted beforehand"] - 0.4 * signs["length"] + plain

@@ -12,14 +12,14 @@ from layerlab.formats.result import Lead, Result, Suspect, TaskResult
 from layerlab.formats.submission import Submission
 from layerlab.grading.diagnosis.known import signature
 from layerlab.grading.locating.bench import Bench
-from layerlab.grading.locating.clues import blames_its_data, find_clues
+from layerlab.grading.locating.clues import blames_its_data
 from layerlab.grading.locating.program import Program
+from layerlab.grading.locating.ranking import MOST_SUSPECTS, suspects
+from layerlab.grading.locating.repairs import find_repairs
 from layerlab.grading.locating.study import study
 from layerlab.grading.locating.trust import Trust, trust
 from layerlab.grading.locating.wording import where_it_stopped, word
 from layerlab.grading.runners.base import OpenSubmission
-
-MOST_SUSPECTS = 3
 
 
 def is_due(task: TaskResult) -> bool:
@@ -68,7 +68,8 @@ def _search(
         return None
     if hidden:
         graded.signature = signature([v for own in first.verdicts.values() for v in own])
-    found = [word(clue, bench.program, hidden) for clue in find_clues(first, trusted)]
+    clues = suspects(find_repairs(first, trusted), trusted)
+    found = [word(clue, bench.program, hidden) for clue in clues]
     faults = (verdict.fault for own in first.verdicts.values() for verdict in own)
     return found if found or any(blames_its_data(bench.program, f) for f in faults) else None
 

@@ -169,7 +169,10 @@ class Program:
         """The text of `span` after the splices. Insertions at one place keep their order."""
         position, pieces = span[0], []
         for start, end, text in sorted(splices, key=lambda splice: splice[:2]):
-            pieces += [self.text[position:start], text]
+            before = self.text[position:start]
+            # As after the keyword of `return(a, b)` or `return-x`.
+            would_join = before[-1:].isalpha() and text[:1].isidentifier()
+            pieces += [before, " " if would_join else "", text]
             position = end
         return "".join([*pieces, self.text[position : span[1]]])
 

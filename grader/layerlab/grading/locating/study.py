@@ -95,6 +95,8 @@ def study(bench: Bench, base: tuple[Splice, ...]) -> Study | None:
     target = _first_failure(bench.verdicts(Run(case), outcome)) if outcome else None
     if outcome is None or target is None:
         return None
+    if any(verdict.check is target.check and verdict.passed for verdict in verdicts[case]):
+        return None  # Tracing has changed what the code does, so nothing said of it would be true.
     bench.run([Run(case, base, priced=True), Run(case, base, target.check, priced=True)])
     # A far dearer case waits, with the large ones, until there is a repair to confirm.
     dearest, largest = DEAR + 4 * bench.price(case), LARGE + 4 * bench.sizes[case]

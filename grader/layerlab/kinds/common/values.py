@@ -151,7 +151,8 @@ def probabilities(rows: int, classes: int) -> Values:
 
 def forward_only(values: Values) -> Values:
     """In a layer's case: a forward pass in training mode with no backward pass after it."""
-    return replace(values, note="(forward only)", conditions=(*values.conditions, "no backward"))
+    note = f"{values.note} (forward only)".strip()
+    return replace(values, note=note, conditions=(*values.conditions, "no backward"))
 
 
 def evaluation(values: Values) -> Values:

@@ -30,6 +30,7 @@ _OF_A_COUNT: list[Option] = [
 _OF_A_LIST: list[Option] = [
     ("list({0})[::-1]", 2.8), ("list({0})", 3.4), ("{0}[1:]", 3.6), ("{0}[:-1]", 3.6),
     ("sorted({0})", 4.0), ("{0}[0]", 4.0), ("{0}[-1]", 4.0), ("list(dict.fromkeys({0}))", 4.2),
+    (f"{NP}.array({{0}})", 3.4),
 ]  # fmt: skip
 
 
@@ -43,6 +44,10 @@ def wrappings(site: Site) -> Iterator[Edit]:
         options = _OF_A_COUNT
     elif value.kind in ("list", "sizes"):
         options = _OF_A_LIST if value.kind == "list" else [("{0}[::-1]", 3.4), *_OF_A_LIST[2:4]]
+    elif value.kind == "function":
+        options = [("{0}()", 2.0)]
+    elif value.kind == "none":
+        options = [("{0} or []", 3.0), ("{0} or 0", 3.2)]
     elif value.kind == "dict":
         options = [("dict({0})", 3.4)]
     elif value.kind == "bool" and value.rank:
@@ -86,6 +91,8 @@ def rearrangements(value: Value, scope: Scope) -> Iterator[Option]:
     for text in ("[0]", "[-1]", "[:, 0]", "[:, -1]", ".reshape(-1)", ".squeeze()"):
         yield "{0}" + text, 4.2 + reshaping
     yield "{0}.reshape(len({0}), -1)", 4.2 + reshaping
+    if rank > 2:
+        yield "{0}.reshape(-1, {0}.shape[-1])", 2.8 + reshaping
     for item in scope.integers[:8]:
         for index in (f"[{item.text}]", f"[:, {item.text}]"):
             yield "{0}" + index, 3.8 + reshaping + item.cost
@@ -99,6 +106,8 @@ def rearrangements(value: Value, scope: Scope) -> Iterator[Option]:
         for axes in usual_axes(rank):
             yield f"{{0}}.{name}(axis={axes})", cost + reshaping
             yield f"{{0}}.{name}(axis={axes}, keepdims=True)", cost + 1.2
+    if rank == 1:
+        yield "{0} / {0}.sum()", 3.4
     for axes in [*usual_axes(rank)[:2], *(i.text for i in scope.integers if "axis" in i.text)]:
         yield f"{{0}} - {{0}}.max(axis={axes}, keepdims=True)", 3.8
         yield f"{{0}} - {{0}}.mean(axis={axes}, keepdims=True)", 5.2

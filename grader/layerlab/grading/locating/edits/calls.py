@@ -41,6 +41,7 @@ _ALONG_AN_AXIS = _REDUCTIONS | {
     *("flip", "concatenate", "stack", "cat", "repeat", "roll", "cumsum", "squeeze", "expand_dims"),
     *("unsqueeze", "split", "take", "take_along_axis", "any", "all", "norm", "sort", "argsort"),
 }
+_OPPOSITE_KEYWORDS = {"min": "max", "max": "min"}
 _MORE_KEYWORDS = {
     "var": ["ddof=1"], "std": ["ddof=1"], "triu": ["k=1"], "tril": ["k=-1"],
     "pad": ["constant_values=float('-inf')"], "choice": ["replace=False"],
@@ -69,6 +70,11 @@ def siblings(site: Site) -> Iterator[Edit]:
             u.name: len(u.node.args.args) for u in units if isinstance(u.node, ast.FunctionDef)
         }
         family += [n for n in arity if arity[n] == arity.get(old) and not n.endswith("_impl")]
+    elif isinstance(node, ast.Attribute) and site.value.kind == "other":
+        # One of an object's parts for another, such as a layer.
+        owner = f"{site.raw(node.value)}."
+        alike = (t for t, value in site.scope.named.items() if value == site.value)
+        family += [text.removeprefix(owner) for text in alike if text.startswith(owner)]
     for rank, new in enumerate(dict.fromkeys(name for name in family if name != old)):
         kind: Kind = "function" if called else "name"
         yield site.changes(span, new, 2.0 + 0.25 * rank, kind, ("function", old, new))
@@ -101,10 +107,17 @@ def arguments(site: Site) -> Iterator[Edit]:
         rest = [text for i, text in enumerate(given + named) if i != index]
         cost = 2.4 if index >= len(given) - 1 else 3.6
         yield call(rest, cost, ("without", site.raw(item)), item)
+    for item in node.keywords:
+        if opposite := _OPPOSITE_KEYWORDS.get(item.arg or ""):
+            yield site.changes(span(item), f"{opposite}={site.raw(item.value)}", 2.0, "arguments")
     if not given and not named:
         yield site.becomes(function, 3.0, "arguments", at=inside)
     keywords = {item.arg for item in node.keywords}
     more = [(text, 2.6) for text in _MORE_KEYWORDS.get(name, [])]
+    more += _left_at_their_defaults(site, node)
+    if name == "get" and len(given) == 1:
+        more += [("[]", 2.2), ("0", 2.2)]
+    yield from _other_methods(site, node, given)
     if name in _REDUCTIONS and not keywords & {"keepdims", "keepdim"}:
         more.append(("keepdims=True", 2.0))
     if name in _ALONG_AN_AXIS:
@@ -145,6 +158,35 @@ def arguments(site: Site) -> Iterator[Edit]:
         yield call(["0" if name == "pop" else "1", *given], 2.8, "start")
     for text, cost in _further_arguments(site, name, len(given)):
         yield call([*given, text, *named], cost, text)
+
+
+def _left_at_their_defaults(site: Site, node: ast.Call) -> Iterator[tuple[str, float]]:
+    """Parameters of the student's own function or class, where a variable has the same name."""
+    name, given = _name(node.func), {item.arg for item in node.keywords}
+    for unit in site.context.program.units:
+        is_called = unit.name == name or (unit.owner, unit.name) == (name, "__init__")
+        if is_called and isinstance(unit.node, ast.FunctionDef):
+            parameters = [item.arg for item in unit.node.args.args if item.arg != "self"]
+            for wanted in (p for p in parameters[len(node.args) :] if p not in given):
+                alike = (i for i in site.scope.variables if i.text.rpartition(".")[2] == wanted)
+                yield from ((f"{wanted}={item.text}", 1.4 + item.cost) for item in alike)
+
+
+def _other_methods(site: Site, node: ast.Call, given: list[str]) -> Iterator[Edit]:
+    """Another method of the student's own class, which takes one argument more or less."""
+    if not isinstance(node.func, ast.Attribute) or node.keywords:
+        return
+    units = [unit for unit in site.context.program.units if unit.owner]
+    owners = {unit.owner for unit in units if unit.name == node.func.attr}
+    for unit in units:
+        if unit.owner not in owners or not isinstance(unit.node, ast.FunctionDef):
+            continue
+        method, count = f"{site.of(node.func.value)}.{unit.name}", len(unit.node.args.args) - 1
+        if count == len(given) - 1:
+            yield site.becomes(f"{method}({', '.join(given[:-1])})", 2.8, "function")
+        for item in site.scope.variables if count == len(given) + 1 else []:
+            text = f"{method}({', '.join([*given, item.text])})"
+            yield site.becomes(text, 3.0 + item.cost, "function")
 
 
 def _further_arguments(site: Site, name: str, count: int) -> Iterator[tuple[str, float]]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from layerlab.grading.locating.edits.base import NP, Edit, Site, whole_number
+from layerlab.grading.locating.program import Splice
 from layerlab.grading.locating.trace import Value
 
 Option = tuple[str, float, str]
@@ -45,6 +46,12 @@ def _of_formulas(site: Site) -> Iterator[Option]:
     match site.node:
         case ast.BinOp(ast.Constant(1), ast.Sub(), ast.BinOp(y, ast.Pow(), ast.Constant(2))):
             yield f"{of(y)} * (1 - {of(y)})", 3.0, "slope of tanh"
+        case ast.BinOp(mean, ast.Sub(), ast.BinOp(centre, ast.Pow(), ast.Constant(2))):
+            for node in ast.walk(mean):
+                if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow):
+                    program = site.context.program
+                    centred = Splice(*program.span(node.left), f"({of(node.left)} - {of(centre)})")
+                    yield program.edited(program.span(mean), [centred]), 2.4, "mean of squares"
         case ast.BinOp(op=ast.Mult()):
             yield from _other_slopes(site)
         case ast.BinOp(left, ast.Sub(), index) if site.value == Value("int"):
@@ -81,6 +88,16 @@ def _of_python(site: Site) -> Iterator[Option]:
     match site.node:
         case ast.BinOp(ast.List([item]), ast.Mult(), count) if not isinstance(item, ast.Constant):
             yield f"[{of(item)} for _ in range({of(count)})]", 1.4, "one object shared"
+        case ast.Call(ast.Attribute(attr="keys" | "values" | "items"), []):
+            for other in site.scope.variables:
+                if other.value.kind == "list":
+                    yield other.text, 2.6 + other.cost, "another order"
+        case ast.UnaryOp(ast.Not(), value):
+            yield f"{of(value)} is None", 2.4, "empty for missing"
+        case ast.Call(ast.Name("sum"), [sizes], []) if site.context.value(sizes).kind == "sizes":
+            yield f"int({NP}.prod({of(sizes)}))", 2.6, "sum for product"
+        case ast.Call(ast.Name("len"), [array], []) if site.context.value(array).rank:
+            yield f"{NP}.size({of(array)})", 2.8, "rows for entries"
         case ast.Call(ast.Attribute(attr="fromkeys"), [keys, item]):
             yield f"{{_key: {of(item)} for _key in {of(keys)}}}", 1.8, "one object shared"
         case ast.Call(ast.Name("min" | "max" | "sorted" as name), [items], []):
@@ -92,6 +109,10 @@ def _of_python(site: Site) -> Iterator[Option]:
             found = re.findall(rf"\b{owner.attr}\.(\w+)(?![\w(])", site.context.program.text)
             for new in sorted(set(found) - {old})[:8]:
                 yield f"{of(owner)}.{new}", 2.6, f"{old} for {new}"
-    if isinstance(site.parent, ast.Return) and site.context.misshapen and site.value.numeric:
+    if (
+        isinstance(site.parent, ast.Return | ast.Lambda)
+        and site.context.misshapen
+        and site.value.numeric
+    ):
         for more in range(5):
             yield f"{of(site.node)}, {'None, ' * more}", 2.8, "one result for several"

@@ -38,6 +38,9 @@ class Statement:
                 (start, middle), f"{source(first)} = {source(expression)}; ", 1.8, "part"
             )
         target = self.step.targets[-1]
+        if len(self.step.targets) == 2 and isinstance(expression, ast.Subscript):
+            text = f"{', '.join(map(source, self.step.targets))} = {source(expression.value)}"
+            yield self._edit(self.span, text, 2.4, "part")
         name, value = source(target), source(expression)
         old = SYMBOLS.get(type(node.op), "") if isinstance(node, ast.AugAssign) else ""
         after = self.program.span(target)[1]
@@ -68,6 +71,11 @@ class Statement:
             yield self._edit(self.program.span(target), array, 3.2, "in place")
         elif not old and not isinstance(target, ast.Tuple):
             yield self._edit(self.program.span(target), f"{name}[...]", 3.0, "storing")
+        if is_variable(target) and self.step.parent and isinstance(self.step.parent.node, ast.For):
+            # Each round was meant for its own part.
+            for turn in sorted(bound_names(self.step.parent.node.target)):
+                for index in (f"[{turn}]", f"[:, {turn}]"):
+                    yield self._edit(self.program.span(target), name + index, 2.8, "index")
         if is_variable(target):
             own = self.context.value(expression)
             for item in self.scope.variables:
