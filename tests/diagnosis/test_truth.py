@@ -311,7 +311,8 @@ def test_a_convention_that_only_one_aspect_follows_is_said_to_match_there():
     source = edited(RECURRENT, "zg, zo = np.split", "zo, zg = np.split")
     source = edited(source, "dc_later = dc * f", "dc_later = dc * i")
     task, known = with_the_catalogue("sequences", "LSTM", source)
-    assert task.message == f'Your output matches that of a known convention: "{known.explanation}"'
+    quoted = f'a known convention: "{known.explanation}"'
+    assert task.message == f"In part, your output matches that of {quoted}"
     assert task.convention
 
 
@@ -323,7 +324,7 @@ def test_a_condition_is_not_said_to_be_the_only_one_if_a_large_case_fails_withou
     )
     verdicts[-1].case.realistic = True
     said = find_condition(verdicts, controls=None).of_an_output("result")
-    assert said.endswith("is right in the other small cases.")
+    assert "in some small cases" in said and "only" not in said
 
 
 def test_an_array_of_ones_own_that_is_read_only_is_not_said_to_be_given(feedback):

@@ -176,7 +176,7 @@ class StaleGradients(_Steps):
 @mistake(
     GraphModel,
     "buffers-are-copies",
-    "Your buffers hold the right numbers, but the layers do not see what is written to them.",
+    "The layers do not see what is written to your buffers.",
     hint="Which NumPy operations give a view, and which array does the layer hold afterwards?",
 )
 class Copies(GraphModel):

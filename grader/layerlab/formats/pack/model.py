@@ -113,7 +113,7 @@ class Case(Generic[Fields]):
     seed: int = 0
     """For the random generators that student code draws from."""
     realistic: bool = False
-    """As large, long or wild as real use. Such cases come last, and cost the most to run."""
+    """As large, long or wild as real use, or a corner. Such cases come last."""
     draws: list[Draw] = field(default_factory=list, repr=False)
     """Until the pack is sealed: the arrays that need not be stored, since a seed gives them."""
 

@@ -255,7 +255,7 @@ def plainly_wrong(verdict: Verdict) -> str:
 
 def _matching(known: KnownMistake, verdict: Verdict) -> str:
     """For a match in one aspect. The explanation may say more than holds of the others."""
-    return f"Your {verdict.check.label} matches that of {_quoted(known)}"
+    return f"In part, your {verdict.check.label} matches that of {_quoted(known)}"
 
 
 def _quoted(known: KnownMistake) -> str:

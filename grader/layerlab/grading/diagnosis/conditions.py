@@ -74,8 +74,8 @@ CONDITIONS = {
 }
 _LARGE = Words(
     "only-large-cases",
-    "in a case as large, long or wild as real use",
-    "Does your code set a limit on a size, a number of steps or a value?",
+    "among the last ones, which are larger or have unusual values or settings",
+    "What does your code assume of a size, a setting or a value that this case breaks?",
 )
 # Cases with these were made to differ from the ordinary ones in just that.
 _BY_DESIGN = ("evaluation", "ties", "zeros", "extreme", "later")
@@ -92,14 +92,17 @@ class Condition:
     def of_an_output(self, label: str) -> str:
         if self.tested and self.everywhere:
             return f"Your {label} is wrong only {self.words.when}."
-        return f"Your {label} goes wrong {self.words.when}, and is right in {self._others}."
+        return f"Your {label} goes wrong in {self._cases}."
 
     def of_an_exception(self) -> str:
-        return f"That happens {self.words.when}, and not in {self._others}."
+        return f"That happens in {self._cases}."
 
     @property
-    def _others(self) -> str:
-        return "the other cases" if self.everywhere else "the other small cases"
+    def _cases(self) -> str:
+        """Other cases with the condition may well pass."""
+        return (
+            f"some {'cases' if self.everywhere else 'small cases'}, all of them {self.words.when}"
+        )
 
 
 def find_condition(verdicts: list[Verdict], controls: Controls) -> Condition | None:

@@ -25,7 +25,7 @@ from layerlab.grading.locating.program import Program, Splice, Step, Unit
 from layerlab.grading.locating.trace import Trace, Tracer, in_sight
 from layerlab.grading.runners.base import OpenSubmission
 
-BUDGET = 3_000_000
+BUDGET = 4_200_000
 # For work that the count does not see, such as a product of huge matrices.
 MOST_SECONDS = 4.0
 LONGEST_RUN, ENDLESS_RUN = 400_000, 8000
@@ -33,7 +33,7 @@ LARGEST_SMALL_CASE = 20_000
 FUEL_PER_WORK = 25
 WORK_PER_RUN, WORK_PER_CALL, WORK_PER_ENTRY, WORK_PER_OUTPUT = 150, 0.35, 0.01, 40
 # A call into torch does far more than one into NumPy.
-TORCH_CALL = 3.5
+TORCH_CALL = 2.8
 WORK_PER_CHARACTER = 2.0
 LONGEST_BATCH_SECONDS = 1.5
 # A run's allowance has room for a pause of the garbage collector, or it would seem never to end.

@@ -16,6 +16,7 @@ from layerlab.grading.locating.edits import (
     AGAIN,
     AGAIN_NEARBY,
     cheapest_larger,
+    copied,
     edits,
     exchanged,
     larger_edits,
@@ -128,6 +129,7 @@ class Search:
                 self._put_off(partial(edits, scope), min(doubt.cost + _CHEAPEST_EDIT, gap))
         self._push((edit,) for edit in every)
         self._push(repeated(every))
+        self._push(c for c in copied(self._context, every) if c[1].step in self.doubts)
         self._push(exchanged(self._context))
         self._put_off(partial(fitted, self.study, self._likeliest(2.5)), FIT_AT)
 

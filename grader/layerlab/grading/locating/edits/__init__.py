@@ -10,7 +10,7 @@ from itertools import combinations, pairwise
 from layerlab.grading.locating.edits import additions, calls, formulas, idioms, indexing
 from layerlab.grading.locating.edits.base import Change, Context, Edit, Scope, Site
 from layerlab.grading.locating.edits.statements import Statement
-from layerlab.grading.locating.program import Splice, is_value, overlap
+from layerlab.grading.locating.program import Span, Splice, Step, is_value, overlap
 
 _OF_ANY_PART = (calls.siblings, indexing.subscripts, indexing.both_slices, indexing.sequences)
 _OF_A_VALUE = (
@@ -90,6 +90,30 @@ def repeated(every: list[Edit]) -> Iterator[Change]:
                 yield _moved_together(change)
             elif not any(overlap(a, b) for a, b in combinations(splices, 2)):
                 yield change
+
+
+def copied(context: Context, every: list[Edit]) -> Iterator[Change]:
+    """Changes that edit a formula alike where it was written twice, as in both passes."""
+    program = context.program
+    copies: dict[tuple[str, str], list[tuple[Step, Span]]] = defaultdict(list)
+    for step in program.steps:
+        for node, _ in step.parts:
+            if isinstance(node, ast.BinOp | ast.Call):
+                copies[step.unit.definition, program.source(node)].append(
+                    (step, program.span(node))
+                )
+    twins: dict[Step, list[tuple[Span, Step, int]]] = defaultdict(list)
+    for places in (places for places in copies.values() if len(places) == 2):
+        for (step, span), (other, (start, _)) in (places, places[::-1]):
+            twins[step] += [(span, other, start - span[0])] if other is not step else []
+    for edit in (edit for edit in every if edit.cost <= 3.6):
+        edges = [*edit.mark, *(edge for splice in edit.splices for edge in splice[:2])]
+        for (start, end), other, shift in twins[edit.step]:
+            if start <= min(edges) and max(edges) <= end:
+                mark = (edit.mark[0] + shift, edit.mark[1] + shift)
+                moved = tuple(Splice(s.start + shift, s.end + shift, s.text) for s in edit.splices)
+                yield edit, edit._replace(step=other, mark=mark, splices=moved)
+                break
 
 
 def exchanged(context: Context) -> Iterator[Change]:

@@ -64,7 +64,10 @@ def wrappings(site: Site) -> Iterator[Edit]:
         deeper += 0.3 if isinstance(site.parent, ast.Tuple | ast.Return) else 0.0
     deeper += min(0.3, _as_a_short_name(site)) + (0.1 if is_variable(site.node) else 0.0)
     for pattern, cost in options:
-        yield site.becomes(pattern.format(text), cost + deeper, "addition", pattern)
+        # A function that the code has elsewhere is likelier to have been forgotten here.
+        function = pattern.removeprefix(f"{NP}.").removesuffix("({0})")
+        known = -1.0 if function in site.context.words else 0.0
+        yield site.becomes(pattern.format(text), cost + deeper + known, "addition", pattern)
 
 
 def rearrangements(value: Value, scope: Scope) -> Iterator[Option]:

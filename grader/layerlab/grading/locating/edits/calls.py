@@ -44,7 +44,7 @@ _ALONG_AN_AXIS = _REDUCTIONS | {
 _OPPOSITE_KEYWORDS = {"min": "max", "max": "min"}
 _MORE_KEYWORDS = {
     "var": ["ddof=1"], "std": ["ddof=1"], "triu": ["k=1"], "tril": ["k=-1"],
-    "pad": ["constant_values=float('-inf')"], "choice": ["replace=False"],
+    "pad": ["constant_values=float('-inf')", "value=float('-inf')"], "choice": ["replace=False"],
     "sorted": ["reverse=True"], "enumerate": ["start=1"], "zeros_like": ["dtype=float"],
     "empty_like": ["dtype=float"], "array": ["dtype=float"], "full": ["dtype=float"],
 }  # fmt: skip
@@ -115,6 +115,9 @@ def arguments(site: Site) -> Iterator[Edit]:
     keywords = {item.arg for item in node.keywords}
     more = [(text, 2.6) for text in _MORE_KEYWORDS.get(name, [])]
     more += _left_at_their_defaults(site, node)
+    if name in ("tril", "triu") and len(given + named) == 1:
+        sizes = permutations([item.text for item in site.scope.integers[:8]], 2)
+        more += [(f"k={first} - {second}", 3.2) for first, second in sizes]
     if name == "get" and len(given) == 1:
         more += [("[]", 2.2), ("0", 2.2)]
     yield from _other_methods(site, node, given)

@@ -123,7 +123,10 @@ def constants(site: Site) -> Iterator[Edit]:
     if (number := whole_number(node)) is not None:
         options = [(str(number + step), 2.0) for step in (1, -1)] + [(str(-number), 2.5)]
         options += [(text, 3.0) for text in ("0", "1", "-1", "2", "-2", "3", "4", "6", "0.5")]
-        options += [(f"{number}.0", 3.5), ("float('-inf')", 3.5), ("None", 4.0)]
+        options += [(f"{number}.0", 3.5), ("None", 4.0)]
+        # Another number is often taken for a mask's.
+        masks = isinstance(site.parent, ast.Assign | ast.Call) and number <= 0
+        options.append(("float('-inf')", 2.4 if masks else 3.5))
     elif _is_number(node):
         options = [(text, 2.8) for text in _USUAL_NUMBERS] + [(f"-({old})", 2.5)]
         options += [(f"{old} * {factor}", 3.0) for factor in (10, 0.1, 2, 0.5)]
@@ -316,5 +319,7 @@ def conditions(site: Site) -> Iterator[Edit]:
             # A range that is checked at one end only is a likelier slip than any other test.
             cost = item.cost + (3.4 if test.endswith("< 0") and item.text in site.text else 4.8)
             options += [(f"{text} {word} {test}", cost) for word in ("and", "or")]
+    missing = (name for name, value in site.scope.named.items() if value.kind == "none")
+    options += [(f"{text} and {name} is not None", 3.0) for name in missing if "._" not in name]
     for new, cost in options:
         yield site.becomes(new, cost, "part")

@@ -37,6 +37,10 @@ def _of_arrays(site: Site) -> Iterator[Option]:
             yield f"{of(maker)}(({', '.join(map(site.raw, sizes))}))", 2.4, "sizes apart"
         case ast.Tuple([a, b, c, d]) | ast.List([a, b, c, d]) if (of(a), of(c)) == (of(b), of(d)):
             yield f"{of(c)}, {of(d)}, {of(a)}, {of(b)}", 1.6, "margins in the other order"
+        case ast.IfExp(test, first, second) if site.context.value(test).rank:
+            yield f"{NP}.where({of(test)}, {of(first)}, {of(second)})", 1.8, "not entry by entry"
+        case ast.Compare(left, [ast.Gt() | ast.GtE()]) if rank:
+            yield f"{of(site.node)} | ({of(left)} < 0)", 3.2, "one end of a range"
         case ast.Call(ast.Name("max" | "min" as name), [first, second]):
             yield f"{NP}.{name}imum({of(first)}, {of(second)})", 2.4, "not entry by entry"
 

@@ -148,6 +148,11 @@ class Statement:
             yield self._edit((start, start + 2), "elif", 3.0, "part")
         if isinstance(node, ast.Return) and "Error(" in self.program.source(node):
             yield self._edit((start, start + len("return")), "raise", 1.4, "part")
+        if isinstance(node, ast.For) and isinstance(inner := node.body[0], ast.For):
+            span, text = self.program.span, self.program.text
+            heads = [(span(loop.target)[0], span(loop.iter)[1]) for loop in (node, inner)]
+            splices = tuple(Splice(*old, text[slice(*new)]) for old, new in (heads, heads[::-1]))
+            yield Edit(2.6, "position", self.step, heads[0], splices)
         if isinstance(node, ast.Break | ast.Continue):
             other = "continue" if isinstance(node, ast.Break) else "break"
             yield self._edit(self.span, other, 2.4, "part")
