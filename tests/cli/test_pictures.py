@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import layerlab
@@ -122,6 +122,8 @@ def test_a_notebook_shows_pictures_and_hints_inline(workspace, monkeypatch):
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.floats(), min_size=1, max_size=30), st.booleans())
+@example([0.0, 6.4e305], False)
+@example([-1.7e308, 1.7e308], False)
 def test_any_numbers_can_be_drawn(values, flag):
     lines = [Line(values[::-1], values, style=style) for style in ("path", "bars")]
     figures = [

@@ -85,7 +85,8 @@ def _stroke(line: Line, index: int, x: Axis, y: Axis) -> Stroke:
     if line.style == "bars":
         base = BOTTOM if y.is_log else y.place(np.zeros(1))[0]
         path = "".join(f"M{point}V{base:.1f}" for point in points)
-        width = round(0.8 * _gap(line) * (RIGHT - LEFT) / (x.high - x.low), 1)
+        share = min(100.0, _gap(line) / (x.high - x.low))  # Huge numbers must not overflow.
+        width = round(0.8 * share * (RIGHT - LEFT), 1)
     elif line.style != "dots":
         joined = np.concatenate([[False], seen])[:-1][seen]
         path = "".join(f"{'L' if j else 'M'}{p}" for j, p in zip(joined, points, strict=True))
